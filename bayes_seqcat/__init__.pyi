@@ -1,0 +1,15 @@
+from . import plots as plots
+from .analysis.loading import load as load
+from .analysis.results import Results as Results
+from .analysis.running import run as run
+from .analysis.running import simulate as simulate
+from .analysis.spec import Analysis as Analysis
+from .data import datasets as datasets
+from .data.spec import Data as Data
+from .errors import InputError as InputError
+from .inference.spec import Sampling as Sampling
+from .markov.distribution import LatentMarkov as LatentMarkov
+from .markov.spec import Markov as Markov
+from .markov.spec import MarkovModel as MarkovModel
+from .markov.spec import Priors as Priors
+from .markov.spec import State as State

@@ -1,0 +1,1 @@
+"""An analysis, run from data to report."""

@@ -1,0 +1,16 @@
+"""Opening stored fits."""
+
+from pathlib import Path
+
+from bayes_seqcat.inference import storage
+from bayes_seqcat.inference.fit import Fit
+from bayes_seqcat.markov.fit import MarkovFit
+
+FAMILIES: dict[str, type[Fit]] = {kind.family: kind for kind in [MarkovFit]}
+
+
+def load(path: str | Path) -> Fit:
+    """Open a fit that ``run`` or ``Fit.save`` stored. No code in the file is executed."""
+    family, tree, record, table = storage.read(Path(path))
+    kind = FAMILIES[family]
+    return kind(tree, kind.record_type.model_validate_json(record), table)

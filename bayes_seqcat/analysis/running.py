@@ -1,0 +1,105 @@
+"""From an analysis to its results.
+
+Imports wait until they are needed, so that a mistake in the data is reported before PyMC loads.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bayes_seqcat.analysis.spec import Analysis
+from bayes_seqcat.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bayes_seqcat.analysis.results import Results
+    from bayes_seqcat.inference.fit import Study
+
+
+def run(
+    analysis: Analysis | str | Path,
+    frame: "pd.DataFrame | None" = None,
+    *,
+    out: str | Path | None = None,
+    progress: bool = True,
+) -> "Results":
+    """Fit and compare every model of an analysis.
+
+    Parameters
+    ----------
+    analysis
+        An ``Analysis``, the path of an analysis file, or the name of a ready one.
+    frame
+        The data, in place of the files, data set or simulation that the analysis names.
+    out
+        A folder for the report, tables, figures and fits. ``Results.save`` writes it later too.
+    progress
+        Whether to show progress on the standard error stream.
+
+    Examples
+    --------
+    >>> import bayes_seqcat as sc
+    >>> data = sc.Data(dataset="dccs", participant="pp", order="trial")
+    >>> markov = sc.Markov(responses={"acc": "bernoulli"}, models=[sc.MarkovModel(states=[1, 2])])
+    >>> results = sc.run(sc.Analysis(data=data, markov=markov), out="dccs")  # doctest: +SKIP
+    """
+    from bayes_seqcat.analysis.folder import check_folder
+    from bayes_seqcat.analysis.progress import Display
+
+    if not isinstance(analysis, Analysis):
+        analysis = Analysis.read(analysis)
+    if out is not None:
+        check_folder(Path(out))
+    with Display(progress) as display:
+        display.stage("data")("reading and checking", None)
+        study = prepare(analysis, frame)
+        from bayes_seqcat.analysis.results import Results
+
+        fits = []
+        for model in analysis.family.expanded:
+            fits.append(study.fit(model.name, analysis.sampling, display.stage(model.name)))
+            display.say(repr(fits[-1])[1:-1].split(" ", 1)[1])
+        results = Results(fits, analysis.title, analysis.feature)
+        if out is not None:
+            display.stage("report")("decoding, checking and drawing", None)
+            results.save(out)
+    return results
+
+
+def prepare(analysis: Analysis, frame: "pd.DataFrame | None" = None) -> "Study":
+    """Read the data, and check them and every model, without fitting anything."""
+    from bayes_seqcat.data.reading import read
+
+    if frame is None and analysis.family.simulation:
+        frame = simulate(analysis)
+    table = read(analysis.data, analysis.family.columns, frame)
+
+    from bayes_seqcat.markov.observations import observe
+
+    observations = observe(table, analysis.data, analysis.markov)
+    from bayes_seqcat.markov.study import MarkovStudy
+
+    return MarkovStudy(table, analysis.data, analysis.markov, observations)
+
+
+def simulate(source: Analysis | str | Path, seed: int | None = None) -> "pd.DataFrame":
+    """Simulate data from an analysis's ``simulation`` table, or from a stored fit (``.nc``).
+
+    The table has a column ``simulated``, by which any report on it is labelled as simulated.
+    """
+    if seed is not None and seed < 0:
+        raise InputError("A seed is a whole number, zero or more.")
+    if not isinstance(source, Analysis):
+        if Path(source).suffix == ".nc":
+            from bayes_seqcat.analysis.loading import load
+
+            return load(source).simulate(1 if seed is None else seed)
+        source = Analysis.read(source)
+    plan = source.family.simulation
+    if plan is None:
+        raise InputError("This analysis has no `simulation` table. Add one, or give a stored fit.")
+    plan = plan if seed is None else plan.model_copy(update={"seed": seed})
+
+    from bayes_seqcat.markov import simulation
+
+    return simulation.simulate(source.data, source.markov, plan)

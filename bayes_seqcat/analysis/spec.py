@@ -1,0 +1,117 @@
+"""An analysis, and reading one from its TOML file."""
+
+import glob
+import tomllib
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError, model_validator
+
+from bayes_seqcat.data.spec import Data
+from bayes_seqcat.errors import InputError, choices
+from bayes_seqcat.inference.spec import Sampling
+from bayes_seqcat.markov.spec import Markov
+from bayes_seqcat.spec import Spec
+
+
+def ready() -> dict[str, Path]:
+    """Give the analyses of ``models/``, which a wheel carries inside the package."""
+    package = Path(__file__).parents[1]
+    folder = package / "models" if (package / "models").is_dir() else package.parent / "models"
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+class Analysis(Spec):
+    """Data, and the models to fit to them. The same keys make up an analysis file.
+
+    Parameters
+    ----------
+    title
+        The report's title.
+    feature
+        The model that the report describes in detail. By default, the one that LOO prefers.
+    """
+
+    title: str = "Analysis"
+    feature: str | None = None
+    data: Data = Data()
+    sampling: Sampling = Sampling()
+    markov: Markov
+
+    @property
+    def family(self) -> Markov:
+        """The table that describes the observations and the models."""
+        return self.markov
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        names = [model.name for model in self.family.expanded]
+        if self.feature and self.feature not in names:
+            raise ValueError(f"`feature` names no model. {choices(self.feature, names)}")
+        if self.family.simulation and (self.data.files or self.data.dataset):
+            raise ValueError("Give data or a `simulation` table, not both. Remove one of them.")
+        return self
+
+    @classmethod
+    def read(cls, source: str | Path) -> Self:
+        """Read an analysis file, or the ready analysis of that name."""
+        path = Path(source) if Path(source).is_file() else ready().get(str(source))
+        if path is None:
+            raise InputError(
+                f'"{source}" is neither a file nor a ready analysis. {choices(str(source), ready())}'
+            )
+        try:
+            given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            analysis = cls.model_validate(given)
+        except (tomllib.TOMLDecodeError, UnicodeError) as error:
+            raise InputError(f"{path.name} is not an analysis file in TOML: {error}") from None
+        except ValidationError as error:
+            raise InputError(_explain(error, given, path.name)) from None
+        folder = Path(glob.escape(str(path.resolve().parent)))
+        files = tuple(_beside(path, folder, file) for file in analysis.data.files)
+        return analysis.model_copy(
+            update={"data": analysis.data.model_copy(update={"files": files})}
+        )
+
+
+def _beside(analysis: Path, escaped_folder: Path, file: str) -> str:
+    plain = analysis.resolve().parent / Path(file).expanduser()
+    return str(plain if plain.is_file() else escaped_folder / Path(file).expanduser())
+
+
+def _explain(error: ValidationError, given: Any, file: str) -> str:
+    """Put the most specific of pydantic's errors into one message."""
+    places = [(_place(given, problem["loc"]), problem) for problem in error.errors()]
+    related = [(place, p) for place, p in places if place.startswith(places[0][0])]
+    place, problem = max(
+        related, key=lambda one: (len(one[0]), not one[1]["type"].endswith("_type"))
+    )
+    if problem["type"] == "missing" and isinstance(problem["loc"][-1], str):
+        message = f"`{problem['loc'][-1]}` is missing."
+    elif problem["type"] == "value_error":
+        message = problem["msg"].removeprefix("Value error, ")
+    else:
+        expected = (
+            problem["msg"]
+            .replace("tuple", "list")
+            .replace("Tuple", "List")
+            .replace("dictionary", "table")
+        )
+        message = f"{expected}; found {str(problem['input'])[:80]!r}."
+    return f"{file}{f', at {place}' if place else ''}: {message}"
+
+
+def _place(given: Any, location: tuple[int | str, ...]) -> str:
+    """Follow a location through the file, passing over the names that pydantic gives to types."""
+    place = ""
+    for key in location:
+        if isinstance(given, dict) and key in given:
+            given, place = given[key], f"{place}.{key}"
+        elif isinstance(given, list) and isinstance(key, int) and key < len(given):
+            given = given[key]
+            place += (
+                f'["{given["name"]}"]'
+                if isinstance(given, dict) and "name" in given
+                else f"[{key + 1}]"
+            )
+    return place.removeprefix(".")

@@ -1,0 +1,1 @@
+"""Reading tables, putting rows in time order, and public data sets."""

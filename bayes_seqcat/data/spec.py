@@ -1,0 +1,71 @@
+"""The ``[data]`` table of an analysis."""
+
+import codecs
+from typing import Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from bayes_seqcat.spec import Labels, Spec
+
+
+class Data(Spec):
+    """Where the rows come from, and how they fall into each person's series.
+
+    Parameters
+    ----------
+    files
+        CSV or TSV files or globs, relative to the analysis file.
+    dataset
+        The name of a public data set, in place of ``files``.
+    participant
+        The column that tells people apart. May be left out for one person's data.
+    order
+        Columns that put a participant's rows in time order. By default, the file's order.
+    restart
+        A change in any of these columns starts a new series.
+    keep
+        For each column, the values whose rows are analysed.
+    levels
+        For a column of words, its values in order, such as ``{"phase": ["pre", "post"]}``.
+    missing
+        What marks a missing value, besides an empty cell, NA, NaN, N/A, None, null and a full stop.
+    decimal
+        The decimal mark. A comma is understood without this in files that semicolons separate.
+    encoding
+        The files' text encoding.
+    simulated
+        Labels the whole report as being about simulated data.
+    """
+
+    files: Labels = ()
+    dataset: str | None = None
+    participant: str | None = None
+    order: Labels = ()
+    restart: Labels = ()
+    keep: dict[str, Labels] = {}
+    levels: dict[str, Labels] = {}
+    missing: Labels = ()
+    decimal: Literal[".", ","] = "."
+    encoding: str = "utf-8-sig"
+    simulated: bool = False
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that these options name."""
+        participant = [self.participant] if self.participant else []
+        return [*participant, *self.order, *self.restart, *self.keep, *self.levels]
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            codecs.lookup(name)
+        except LookupError:
+            raise ValueError(f'"{name}" is not an encoding. Try "cp1252" or "utf-16".') from None
+        return name
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.files and self.dataset:
+            raise ValueError("Give `files` or `dataset`, not both.")
+        return self

@@ -1,0 +1,1 @@
+"""What the model families share: compiling, searching, sampling, comparing and storing."""

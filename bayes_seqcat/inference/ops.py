@@ -1,0 +1,91 @@
+"""Numba kernels as PyTensor operations."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import pytensor.tensor as pt
+from numba.extending import is_jitted
+from pytensor.gradient import DisconnectedType
+from pytensor.graph import Apply, Op
+from pytensor.link.numba.cache import compile_numba_function_src
+from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
+
+type Pullback = Callable[[Sequence[Any], Sequence[Any], Sequence[Any]], Sequence[Any]]
+
+# Sums may be reordered so that loops vectorise, but infinities and NaN keep their meaning.
+kernel: Callable[[Callable[..., Any]], Any] = numba.njit(
+    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
+)
+
+
+class KernelOp(Op):
+    """A Numba function of arrays that returns a tuple of new float arrays.
+
+    Parameters
+    ----------
+    function
+        The kernel. It always receives C-contiguous arrays, so one compiled version serves.
+    dimensions
+        The number of dimensions of each output.
+    pullback
+        Maps inputs, outputs and the outputs' cotangents to the cotangents of the leading inputs.
+        The remaining inputs are data.
+    """
+
+    __props__ = ("name",)
+
+    def __init__(
+        self, function: Any, dimensions: Sequence[int], pullback: Pullback | None = None
+    ) -> None:
+        self.name = f"{function.__module__}.{function.__name__}"
+        self.function = function
+        self.dimensions = dimensions
+        self.pull = pullback
+
+    def __str__(self) -> str:
+        return str(self.function.__name__)
+
+    def make_node(self, *inputs: Any) -> Apply:
+        outputs = [pt.tensor(dtype="float64", shape=(None,) * n) for n in self.dimensions]
+        return Apply(self, [pt.as_tensor_variable(value) for value in inputs], outputs)
+
+    def perform(self, node: Apply, inputs: Sequence[Any], output_storage: Any) -> None:
+        results = self.function(*map(np.ascontiguousarray, inputs))
+        for cell, result in zip(output_storage, results, strict=True):
+            cell[0] = result
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        if self.pull is None:
+            raise NotImplementedError(f"{self} has no derivative.")
+        leading = list(self.pull(inputs, outputs, cotangents))
+        return leading + [pt.zeros_like(x, dtype="float64") for x in inputs[len(leading) :]]
+
+
+def dense(cotangent: Any, output: Any) -> Any:
+    """Give the cotangent of an output that nothing used as zeros."""
+    return pt.zeros_like(output) if isinstance(cotangent.type, DisconnectedType) else cotangent
+
+
+@cache
+def _source_hash(function: Any) -> str:
+    """Hash a kernel's file and those of the kernels it can call, so an edit is never run stale."""
+    reachable = [value for value in function.py_func.__globals__.values() if is_jitted(value)]
+    files = sorted({inspect.getfile(f.py_func) for f in [function, *reachable]})
+    return sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()
+
+
+@register_funcify_and_cache_key(KernelOp)
+def _funcify(op: KernelOp, node: Apply, **_: Any) -> tuple[Callable[..., Any], str]:
+    names = [f"a{i}" for i in range(len(node.inputs))]
+    arguments = ", ".join(f"contiguous({name})" for name in names)
+    single = "[0]" if len(node.outputs) == 1 else ""
+    source = f"def {op}({', '.join(names)}): return function({arguments}){single}"
+    scope = {"function": op.function, "contiguous": np.ascontiguousarray, "__name__": __name__}
+    key = sha256(f"{source}{_source_hash(op.function)}".encode()).hexdigest()
+    return numba_njit(compile_numba_function_src(source, str(op), scope)), key

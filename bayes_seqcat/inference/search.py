@@ -1,0 +1,111 @@
+"""Finding the modes of a compiled density from many starts."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from bayes_seqcat.arrays import Floats
+from bayes_seqcat.inference.density import Density
+
+# A trace of the prior keeps a climb off the flat boundaries, where it would stall.
+EXPLORING_PRIOR = 0.05
+SAME_HEIGHT = 0.05
+ENOUGH_AGREE = 3
+MOST_ROUNDS = 4
+MOST_POLISHED = 12
+
+
+@dataclass(frozen=True)
+class Peak:
+    """A local maximum."""
+
+    height: float
+    point: Floats
+
+
+@dataclass(frozen=True)
+class Mode:
+    """The maxima of the likelihood and of the posterior that some ``starts`` led to."""
+
+    likelihood: Peak
+    posterior: Peak
+    starts: int
+
+
+def climb(density: Density, prior: float, tolerance: float, start: Floats) -> Peak:
+    """Go uphill until a step gains less than about ``tolerance``."""
+    function = density.weighted(prior)
+    if not density.size:
+        return Peak(float(function(start)[0]), start)
+
+    def downhill(x: Floats) -> tuple[float, Floats]:
+        value, gradient = function(x)
+        return (
+            (-value, -gradient)
+            if np.isfinite(value + gradient.sum())
+            else (1e100, np.zeros(len(x)))
+        )
+
+    size = max(abs(downhill(start)[0]), 1.0)
+    options = {"ftol": tolerance / size, "gtol": 1e-6, "maxiter": 5000, "maxcor": 20}
+    found = minimize(downhill, start, jac=True, method="L-BFGS-B", options=options)
+    return Peak(-float(found.fun), found.x)
+
+
+def search(
+    density: Density,
+    random_start: Callable[[], Floats],
+    relabel: Callable[[Floats], Floats],
+    starts: int,
+) -> tuple[list[Mode], int]:
+    """Give the highest distinct modes, best first, and the number of starts that were run.
+
+    ``relabel`` picks one of the points that the likelihood cannot tell apart.
+    """
+
+    def explore(start: Floats) -> Peak:
+        point = relabel(climb(density, EXPLORING_PRIOR, 1e-4, start).point)
+        return Peak(float(np.fmax(density.weighted(EXPLORING_PRIOR)(point)[0], -1e100)), point)
+
+    peaks: list[Peak] = []
+    with ThreadPoolExecutor(density.useful_threads(random_start(), overhead=50e-6)) as pool:
+        for _ in range(MOST_ROUNDS):
+            points = [random_start() for _ in range(starts)]
+            peaks += pool.map(explore, points)
+            groups = _by_height(peaks, lambda peak: peak.height)
+            if len(groups[0]) >= min(ENOUGH_AGREE, starts):
+                break
+
+        def polish(group: list[Peak]) -> Mode:
+            point = group[0].point
+            return Mode(
+                climb(density, 0.0, 1e-9, point), climb(density, 1.0, 1e-7, point), len(group)
+            )
+
+        modes = list(pool.map(polish, groups[:MOST_POLISHED]))
+    merged = [
+        Mode(
+            same[0].likelihood,
+            max((m.posterior for m in same), key=_height),
+            sum(m.starts for m in same),
+        )
+        for same in _by_height(modes, lambda mode: mode.likelihood.height)
+    ]
+    return merged, len(peaks)
+
+
+def _height(peak: Peak) -> float:
+    return peak.height
+
+
+def _by_height[T](found: Sequence[T], height: Callable[[T], float]) -> list[list[T]]:
+    """Group by height, which no relabelling of states changes. The highest comes first."""
+    groups: list[list[T]] = []
+    for one in sorted(found, key=height, reverse=True):
+        if not groups or height(groups[-1][0]) - height(one) > SAME_HEIGHT:
+            groups.append([])
+        groups[-1].append(one)
+    return groups

@@ -1,0 +1,1 @@
+"""Latent Markov models of strategy shifts."""

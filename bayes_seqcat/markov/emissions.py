@@ -1,0 +1,188 @@
+"""The responses of one occasion given the state: their density, its gradient, and draws.
+
+Bernoulli, binomial and categorical responses are all counts of *levels*, and a lognormal response
+is a normal one after taking logs. So two sets of parameters cover every family: ``probability``
+(state, level), and ``mean`` and ``sd`` (state, continuous response).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+from pytensor.graph.basic import Constant
+from pytensor.tensor.random.op import RandomVariable
+from scipy.special import gammaln
+
+from bayes_seqcat.arrays import Bools, Floats, Ints
+from bayes_seqcat.inference.ops import KernelOp, kernel
+from bayes_seqcat.markov.coding import LOGNORMAL
+from bayes_seqcat.markov.distribution import emission_table
+
+# Keeps the log of a probability fixed at zero finite, so that a count of zero cancels it.
+TINY = 1e-200
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """The distinct rows of responses, so that each is evaluated once.
+
+    Attributes
+    ----------
+    counts : (level, pattern)
+    values, present : (continuous response, pattern)
+        Values on the scale where they are normal, and 1 where they are not missing.
+    constant : (pattern,)
+        Binomial coefficients, normal constants and the lognormal's Jacobian.
+    of_row : (row,)
+    """
+
+    counts: Floats
+    values: Floats
+    present: Floats
+    constant: Floats
+    of_row: Ints
+
+    @property
+    def arrays(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The data arguments of ``log_density``."""
+        return self.counts, self.values, self.present, self.constant
+
+
+def tabulate(responses: Floats, trials: Floats, kinds: Sequence[int]) -> Patterns:
+    """Reduce responses, shape (row, column) with NaN for missing, to their distinct patterns."""
+    seen = ~np.isnan(responses)
+    table = np.hstack([np.where(seen, responses, 0.0), seen * trials])
+    table, of_row = np.unique(table, axis=0, return_inverse=True)
+    counts: list[Floats] = []
+    values, present, constant = [], [], np.zeros(len(table))
+    for y, n, kind in zip(table.T, table.T[len(kinds) :], kinds, strict=False):
+        if kind == 2:
+            counts += [n - y, y]
+            constant += gammaln(n + 1) - gammaln(y + 1) - gammaln(n - y + 1)
+        elif kind > 0:
+            counts += [n * (y == level) for level in range(kind)]
+        else:
+            value = np.log(np.where(n > 0, y, 1.0)) if kind == LOGNORMAL else y
+            constant -= n * (0.5 * np.log(2 * np.pi) + (value if kind == LOGNORMAL else 0.0))
+            values.append(value)
+            present.append(n)
+    blocks = (np.reshape(block, (-1, len(table))) for block in (counts, values, present))
+    return Patterns(next(blocks), next(blocks), next(blocks), constant, of_row)
+
+
+@kernel
+def log_density(
+    probability: Floats,
+    mean: Floats,
+    sd: Floats,
+    counts: Floats,
+    values: Floats,
+    present: Floats,
+    constant: Floats,
+) -> tuple[Floats]:
+    """Give log p(pattern | state), shape (state, pattern)."""
+    result = np.empty((len(probability), len(constant)))
+    for k in range(len(probability)):
+        for u in range(len(constant)):
+            result[k, u] = constant[u]
+        for level in range(len(counts)):
+            log_p = np.log(probability[k, level] + TINY)
+            for u in range(len(constant)):
+                result[k, u] += counts[level, u] * log_p
+        for c in range(len(values)):
+            centre, precision, log_sd = mean[k, c], 1.0 / sd[k, c], np.log(sd[k, c])
+            for u in range(len(constant)):
+                z = (values[c, u] - centre) * precision
+                result[k, u] -= present[c, u] * (0.5 * z * z + log_sd)
+    return (result,)
+
+
+@kernel
+def _density_gradient(
+    probability: Floats,
+    mean: Floats,
+    sd: Floats,
+    counts: Floats,
+    values: Floats,
+    present: Floats,
+    weights: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    d_probability, d_mean, d_sd = (
+        np.empty(probability.shape),
+        np.empty(sd.shape),
+        np.empty(sd.shape),
+    )
+    for k in range(len(probability)):
+        for level in range(len(counts)):
+            expected = 0.0
+            for u in range(weights.shape[1]):
+                expected += weights[k, u] * counts[level, u]
+            d_probability[k, level] = expected / (probability[k, level] + TINY)
+        for c in range(len(values)):
+            centre, precision, first, second = mean[k, c], 1.0 / sd[k, c], 0.0, 0.0
+            for u in range(weights.shape[1]):
+                z, weight = (values[c, u] - centre) * precision, weights[k, u] * present[c, u]
+                first += weight * z
+                second += weight * (z * z - 1.0)
+            d_mean[k, c], d_sd[k, c] = first * precision, second * precision
+    return d_probability, d_mean, d_sd
+
+
+_gradient = KernelOp(_density_gradient, (2, 2, 2))
+_log_density = KernelOp(
+    log_density, (2,), lambda inputs, _, weights: cast(Any, _gradient(*inputs[:6], *weights))
+)
+
+
+def draw(
+    rng: np.random.Generator,
+    probability: Floats,
+    mean: Floats,
+    sd: Floats,
+    trials: Floats,
+    kinds: Sequence[int],
+) -> Floats:
+    """Draw responses shaped as ``trials``, (..., column), from parameters that broadcast to it."""
+    responses, shape = np.empty(trials.shape), trials.shape[:-1]
+    level = continuous = 0
+    for column, kind in enumerate(kinds):
+        if kind == 2:
+            n = trials[..., column].astype(int)
+            responses[..., column] = rng.binomial(n, probability[..., level + 1].clip(0, 1))
+        elif kind > 0:
+            bounds = probability[..., level : level + kind - 1].cumsum(axis=-1)
+            responses[..., column] = (rng.random(shape)[..., None] >= bounds).sum(axis=-1)
+        else:
+            value = rng.normal(mean[..., continuous], sd[..., continuous], shape)
+            responses[..., column] = np.exp(value) if kind == LOGNORMAL else value
+        level, continuous = level + max(kind, 0), continuous + (kind <= 0)
+    return responses
+
+
+class ResponsesRV(RandomVariable):
+    """Every row's responses in every state: the emission that the package's own models use."""
+
+    name = "responses"
+    signature = "(state,level),(state,c),(state,c),(row,column),(column)->(row,state,column)"
+    dtype = "float64"
+    _print_name = ("Responses", "\\operatorname{Responses}")
+
+    @classmethod
+    def rng_fn(cls, rng: np.random.Generator, *args: Any, **_: Any) -> Any:
+        probability, mean, sd, trials, kinds, _size = args
+        return draw(rng, probability, mean, sd, np.stack([trials] * len(mean), axis=1), kinds)
+
+
+def responses(probability: Any, mean: Any, sd: Any, trials: Floats, kinds: Sequence[int]) -> Any:
+    """Make the emission distribution for ``LatentMarkov``; ``trials`` is (row, column)."""
+    return ResponsesRV()(probability, mean, sd, trials, np.array(kinds), return_next_rng=True)[1]
+
+
+@emission_table.register
+def _by_pattern(op: ResponsesRV, emission: Any, value: Any, present: Bools) -> tuple[Any, Ints]:
+    if not isinstance(value, Constant):
+        raise NotImplementedError("This emission needs its observed values as a fixed array.")
+    *parameters, trials, kinds = cast(Any, op.dist_params(emission.owner))
+    patterns = tabulate(np.where(present, value.data, np.nan), trials.data, kinds.data)
+    return _log_density(*parameters, *patterns.arrays), patterns.of_row

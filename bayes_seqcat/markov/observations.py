@@ -1,0 +1,155 @@
+"""A table as checked arrays with one row per occasion."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from bayes_seqcat.arrays import Bools, Floats, Ints
+from bayes_seqcat.data.series import Series, arrange, changes, combine, position_within
+from bayes_seqcat.data.spec import Data
+from bayes_seqcat.data.table import Table
+from bayes_seqcat.errors import InputError
+from bayes_seqcat.markov.coding import Column, describe_columns, read_values
+from bayes_seqcat.markov.spec import Markov
+
+
+@dataclass(frozen=True)
+class Observations:
+    """The responses of every occasion, one series after another.
+
+    Attributes
+    ----------
+    responses, trials : (occasion, column)
+        NaN marks a missing response. ``trials`` is 1 except for binomial counts.
+    lengths, owner : (series,)
+        Each series' number of occasions, and its participant.
+    occasion_of : (input row,)
+        The occasion that each row of the table belongs to.
+    steps
+        A label for each time step: the ``order`` values if all series share them, else a count.
+    added
+        How many occasions had no row in the table.
+    """
+
+    columns: list[Column]
+    responses: Floats
+    trials: Floats
+    lengths: Ints
+    owner: Ints
+    participants: list[str]
+    occasion_of: Ints
+    steps: list[str]
+    step_name: str
+    rows_used: int
+    added: int
+
+    @property
+    def kinds(self) -> list[int]:
+        """Each column's kind."""
+        return [column.kind for column in self.columns]
+
+    @cached_property
+    def series(self) -> Ints:
+        """Each occasion's series."""
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+
+    @cached_property
+    def step(self) -> Ints:
+        """Each occasion's position in its series."""
+        return position_within(self.series)
+
+    @cached_property
+    def answered(self) -> Bools:
+        """Marks the occasions with at least one response."""
+        return np.asarray(~np.isnan(self.responses).all(axis=1))
+
+    @cached_property
+    def respondents(self) -> Ints:
+        """The participants with at least one response."""
+        return np.unique(self.owner[self.series[self.answered]])
+
+    def without(self, occasions: Bools) -> Self:
+        """Treat some occasions as missing."""
+        return replace(self, responses=np.where(occasions[:, None], np.nan, self.responses))
+
+
+def observe(
+    table: Table, data: Data, markov: Markov, columns: list[Column] | None = None
+) -> Observations:
+    """Check and arrange a table. Pass a fit's ``columns`` to code new data as that fit did."""
+    if markov.item and not data.order:
+        raise InputError(
+            "With `item`, `order` under [data] must name the columns that make an occasion."
+        )
+    columns = columns or describe_columns(table, markov)
+    series = arrange(table, data, markov.item)
+    step, shared = _steps(series, fill=markov.gaps == "missing")
+    lengths = np.maximum.reduceat(step, np.flatnonzero(changes(series.series))) + 1
+    occasion = np.empty(len(table), dtype=np.int64)
+    occasion[series.original] = (np.cumsum(lengths) - lengths)[series.series] + step
+
+    responses = np.full((lengths.sum(), len(columns)), np.nan)
+    trials, used = np.ones(responses.shape), np.zeros(len(table), dtype=bool)
+    for c, column in enumerate(columns):
+        rows = (
+            table.match(markov.item, [column.item or ""]) == 0
+            if markov.item
+            else np.ones_like(used)
+        )
+        spec, at = markov.responses[column.response], occasion[rows]
+        responses[at, c], trials[at, c] = read_values(
+            table.take(rows), column.response, spec, column.levels
+        )
+        used |= rows
+    if np.isnan(responses).all():
+        raise InputError("Every response is missing.")
+
+    labels = [str(t + 1) for t in range(lengths.max())]
+    named = shared and bool(data.order) and len(np.unique(step)) == len(labels)
+    if named:
+        firsts = series.table.cells.iloc[np.unique(step, return_index=True)[1]]
+        labels = [".".join(values) for values in firsts[list(data.order)].to_numpy()]
+    return Observations(
+        columns,
+        responses,
+        trials,
+        lengths,
+        series.participant[changes(series.series)],
+        series.participants,
+        occasion,
+        labels,
+        " and ".join(data.order) if named else "occasion",
+        int(used.sum()),
+        int(lengths.sum() - len(np.unique(occasion))),
+    )
+
+
+def _steps(series: Series, fill: bool) -> tuple[Ints, bool]:
+    """Give each row's time step, and whether a step has the same ``order`` values for everyone."""
+    new = changes(series.series, series.time)
+    occasions = pd.DataFrame(
+        {key: getattr(series, key)[new] for key in ("series", "session", "time")}
+    )
+    step = position_within(occasions["series"].to_numpy())
+    if fill:
+        for _, session in occasions.groupby("session"):
+            on_grid = _on_grid(session["series"].to_numpy(), session["time"].to_numpy())
+            step[session.index] = step[session.index] if on_grid is None else on_grid
+    pairs = combine([step, occasions["time"].to_numpy()], len(step))
+    return step[np.cumsum(new) - 1], bool(pairs.max() == step.max())
+
+
+def _on_grid(series: Ints, time: Ints) -> Ints | None:
+    """Place occasions on the grid of all their times, unless those are not really shared."""
+    grid, position = np.unique(time, return_inverse=True)
+    starts = changes(series)
+    first, last = position[starts], position[np.append(starts[1:], True)]
+    if np.mean(first == 0) >= 0.5:  # most begin together, so a late start is a missed occasion
+        first = np.zeros_like(first)
+    # Time stamps or ages are rarely shared, and would leave most of the grid empty.
+    if len(time) < 1.5 * len(grid) or len(time) < 0.5 * (last - first + 1).sum():
+        return None
+    return position - first[np.cumsum(starts) - 1]

@@ -1,0 +1,97 @@
+"""Simulated data, from stated parameters or from a fit, as a table that an analysis can read."""
+
+import numpy as np
+import pandas as pd
+
+from bayes_seqcat.data.reading import SIMULATED_MARK, read
+from bayes_seqcat.data.spec import Data
+from bayes_seqcat.data.table import Table
+from bayes_seqcat.errors import InputError, quoted
+from bayes_seqcat.inference.summaries import flatten
+from bayes_seqcat.markov.coding import Column, name_columns
+from bayes_seqcat.markov.constraints import lay_out
+from bayes_seqcat.markov.likelihood import Likelihood
+from bayes_seqcat.markov.observations import Observations, observe
+from bayes_seqcat.markov.parameters import Layout, Parameters
+from bayes_seqcat.markov.posterior import RAW, to_dataset
+from bayes_seqcat.markov.spec import Markov, Simulation
+
+MOST_ROWS = 5_000_000
+
+
+def replicate(
+    table: Table, markov: Markov, seen: Observations, layout: Layout, one: Parameters, seed: int
+) -> pd.DataFrame:
+    """Give the table again with simulated responses, and the state behind each row."""
+    path, responses = Likelihood(seen).simulate(one, np.random.default_rng([seed, 3]))
+    kept = [name for name in table.cells if name not in markov.responses]
+    frame = pd.DataFrame({name: table.typed(name) for name in kept}, index=range(len(table)))
+    for name in markov.responses:
+        values = np.full(len(table), None)
+        for c, column in enumerate(seen.columns):
+            if column.response == name:
+                rows = (
+                    table.match(markov.item, [column.item or ""]) == 0
+                    if markov.item
+                    else slice(None)
+                )
+                values[rows] = _written(column, responses[seen.occasion_of[rows], c])
+        frame[name] = pd.Series(values).convert_dtypes()
+    return frame.assign(
+        **{SIMULATED_MARK: True, "true_state": np.array(layout.states)[path[seen.occasion_of]]}
+    )
+
+
+def _written(column: Column, values: np.ndarray) -> np.ndarray:
+    if column.family not in ("bernoulli", "categorical"):
+        return values
+    whole = all(level.isdecimal() for level in column.levels)
+    levels = np.array([*(int(level) if whole else level for level in column.levels), None])
+    return levels[np.nan_to_num(values, nan=-1).astype(int)]
+
+
+def simulate(data: Data, markov: Markov, plan: Simulation) -> pd.DataFrame:
+    """Simulate from stated parameters, in the columns that ``data`` and ``markov`` name."""
+    if not data.participant or len(data.order) != 1 or (markov.item and not markov.items):
+        raise InputError(
+            "A simulation needs `participant` and one `order` column under [data] and, with "
+            "`item`, a list of `items`."
+        )
+    occasions = (
+        range(1, plan.occasions + 1) if isinstance(plan.occasions, int) else sorted(plan.occasions)
+    )
+    design = {data.participant: range(1, plan.participants + 1), data.order[0]: occasions}
+    design |= {markov.item: list(markov.items)} if markov.item else {}
+    if (rows := np.prod([len(values) for values in design.values()])) > MOST_ROWS:
+        raise InputError(f"The simulation would have {rows:,} rows; the limit is {MOST_ROWS:,}.")
+    frame = pd.MultiIndex.from_product(list(design.values()), names=list(design)).to_frame(
+        index=False
+    )
+
+    about: dict[str, dict[str, object]] = {}
+    for name, response in markov.responses.items():
+        if isinstance(response.trials, str) or (
+            response.family == "categorical" and not response.levels
+        ):
+            raise InputError(
+                f'To simulate "{name}", give its `levels`, or its `trials` as a number.'
+            )
+        levels = () if response.family in ("normal", "lognormal") else response.levels or ("0", "1")
+        about[name], frame[name] = {"levels": levels}, levels[0] if levels else 1
+    columns = name_columns(markov, list(markov.items), about)
+    layout = lay_out(plan.truth, columns, moves=len(occasions) > 1)
+    _refuse_free(layout)
+    plain = Data(participant=data.participant, order=data.order)
+    table = read(plain, markov.columns, frame)
+    seen = observe(table, plain, markov, columns)
+    return replicate(table, markov, seen, layout, layout.generic()[0], plan.seed)
+
+
+def _refuse_free(layout: Layout) -> None:
+    if layout.size:
+        draws = to_dataset(layout, layout.prior(np.random.default_rng(0), 2))
+        names, values = flatten(draws.drop_vars(RAW, errors="ignore"))
+        free = [
+            name for name, spread in zip(names, np.ptp(values[0], axis=0), strict=True) if spread
+        ]
+        raise InputError(f"A simulation needs every parameter fixed. Still free: {quoted(free)}.")

@@ -1,0 +1,19 @@
+"""The report's figures. Each function returns a Matplotlib figure."""
+
+from bayes_seqcat.inference.plots import comparison, diagnostics
+from bayes_seqcat.markov.check_plots import item_means, patterns
+from bayes_seqcat.markov.diagram import transitions
+from bayes_seqcat.markov.plots import occupancy, pathways, profiles, rival, state_map
+
+__all__ = [
+    "comparison",
+    "diagnostics",
+    "item_means",
+    "occupancy",
+    "pathways",
+    "patterns",
+    "profiles",
+    "rival",
+    "state_map",
+    "transitions",
+]

@@ -1,0 +1,1 @@
+"""Results as HTML, Markdown, tables and figure files."""
