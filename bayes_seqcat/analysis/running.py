@@ -43,6 +43,8 @@ def run(
     >>> markov = sc.Markov(responses={"acc": "bernoulli"}, models=[sc.MarkovModel(states=[1, 2])])
     >>> results = sc.run(sc.Analysis(data=data, markov=markov), out="dccs")  # doctest: +SKIP
     """
+    from threadpoolctl import threadpool_limits
+
     from bayes_seqcat.analysis.folder import check_folder
     from bayes_seqcat.analysis.progress import Display
 
@@ -56,9 +58,11 @@ def run(
         from bayes_seqcat.analysis.results import Results
 
         fits = []
-        for model in analysis.family.expanded:
-            fits.append(study.fit(model.name, analysis.sampling, display.stage(model.name)))
-            display.say(repr(fits[-1])[1:-1].split(" ", 1)[1])
+        # The matrices are small, and threaded sums would make results depend on the cores.
+        with threadpool_limits(1, user_api="blas"):
+            for model in analysis.family.expanded:
+                fits.append(study.fit(model.name, analysis.sampling, display.stage(model.name)))
+                display.say(fits[-1].headline)
         results = Results(fits, analysis.title, analysis.feature)
         if out is not None:
             display.stage("report")("decoding, checking and drawing", None)

@@ -58,7 +58,8 @@ class Analysis(Spec):
         path = Path(source) if Path(source).is_file() else ready().get(str(source))
         if path is None:
             raise InputError(
-                f'"{source}" is neither a file nor a ready analysis. {choices(str(source), ready())}'
+                f'"{source}" is neither a file nor a ready analysis.'
+                f" {choices(str(source), ready())}"
             )
         try:
             given = tomllib.loads(path.read_text(encoding="utf-8-sig"))

@@ -76,7 +76,18 @@ def _rehder(path: Path) -> pd.DataFrame:
 
 
 def _pratte(path: Path, task: int) -> pd.DataFrame:
-    names = ["task", "participant", "block", "trial", "target", "distractor", "condition", "response", "correct", "rt"]
+    names = [
+        "task",
+        "participant",
+        "block",
+        "trial",
+        "target",
+        "distractor",
+        "condition",
+        "response",
+        "correct",
+        "rt",
+    ]
     raw = pd.read_csv(path, sep=r"\s+", names=names, usecols=range(len(names)))
     raw = raw[raw["task"] == task].reset_index(drop=True)
     return raw[

@@ -109,8 +109,8 @@ def _from_file(path: Path, wanted: list[str], data: Data) -> pd.DataFrame:
             return _parse(file, path.name, wanted, data)
     except UnicodeError:
         raise InputError(
-            f"{path.name} is not {data.encoding.removesuffix('-sig')} text.\nSave it as "
-            '"CSV UTF-8", or set `encoding` under [data], for example to "cp1252" or "utf-16".'
+            f'{path.name} is not {data.encoding.removesuffix("-sig")} text.\nSave it as "CSV'
+            ' UTF-8", or set `encoding` under [data], for example to "cp1252" or "utf-16".'
         ) from None
     except (OSError, EOFError, csv.Error) as error:
         raise InputError(f"{path.name} cannot be read as a table: {error}.") from None

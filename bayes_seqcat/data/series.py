@@ -62,9 +62,8 @@ def position_within(group: Ints) -> Ints:
 def arrange(table: Table, data: Data, item: str | None = None) -> Series:
     """Sort rows by participant and time. Rows may share a time only if their ``item`` differs."""
     rows = len(table)
-    person, names = np.zeros(rows, dtype=np.int64), ["1"]
-    if data.participant:
-        person, names = table.identifiers(data.participant)
+    alone = np.zeros(rows, dtype=np.int64), ["1"]
+    person, names = table.identifiers(data.participant) if data.participant else alone
     restart = combine([table.ranks(column, in_time=False)[0] for column in data.restart], rows)
     time = combine([table.ranks(column)[0] for column in data.order], rows)
     within = [table.ranks(item, in_time=False)[0]] if item else []

@@ -81,7 +81,7 @@ class Table:
         return values
 
     def typed(self, column: str) -> Any:
-        """Give a column as a user expects it back: numbers if nothing is lost by that, else text."""
+        """Give a column back as numbers if nothing is lost by that, and else as text."""
         codes, labels = self._coded(column)
         if all(NUMBER.fullmatch(label) and label == canonical(label) for label in labels):
             return pd.Series(self.numbers(column)).convert_dtypes().array

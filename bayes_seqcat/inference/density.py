@@ -94,7 +94,7 @@ def compile_density(model: pm.Model, sizes: Sequence[int]) -> Density:
 
 def _compile(parameters: list[Any], inputs: list[Any], prior: Any, likelihood: Any) -> Any:
     flat, weight, bounds = pt.dvector("flat"), pt.dscalar("weight"), pt.lvector("bounds")
-    total = likelihood + weight * prior
+    total: Any = likelihood + weight * prior
     total = pytensor.graph.rewrite_graph(total, include=("canonicalize", "stabilize"), clone=False)
     gradient = pt.concatenate(pytensor.grad(total, parameters))
     edges = [bounds[i] for i in range(len(parameters) + 1)]
@@ -112,7 +112,7 @@ def _compile(parameters: list[Any], inputs: list[Any], prior: Any, likelihood: A
 def _without_data(
     parameters: Sequence[Variable], outputs: list[Any]
 ) -> tuple[list[Any], list[Any], list[Any], list[Any], Hashable]:
-    """Rebuild a graph on inputs of unknown size, in place of the parts that parameters do not reach.
+    """Rebuild a graph with inputs of unknown size for the parts that parameters do not reach.
 
     Returns the new parameters, other inputs and outputs, the inputs' values, and a key that is
     equal for graphs with the same equations.
@@ -130,7 +130,7 @@ def _without_data(
         ):
             return variable if variable.owner is None else _as_constant(variable)
         # A length of 1 in a type means that the axis broadcasts, so it has to stay.
-        shape = [1 if n == 1 and not for_kernel else None for n in variable.type.shape]
+        shape = tuple(1 if n == 1 and not for_kernel else None for n in variable.type.shape)
         rebuilt[variable] = new = pt.tensor(dtype=variable.type.dtype, shape=shape)
         number[new] = len(number)
         inputs.append(new)
@@ -155,7 +155,7 @@ def _is_literal(variable: Any) -> bool:
     """Tell a number written in an equation, such as the 2 of a square, from data."""
     while variable.owner and isinstance(variable.owner.op, pt.elemwise.DimShuffle):
         variable = variable.owner.inputs[0]
-    return isinstance(variable, Constant) and variable.ndim == 0
+    return isinstance(variable, Constant) and variable.type.ndim == 0
 
 
 def _as_constant(variable: Any) -> Any:

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555")
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#555555", "#D55E00", "#56B4E9", "#F0E442")
 MARKERS = "os^Dv<>PX"
-INK, GREY, PALE = "#222222", "#777777", "#E4E4E4"
+INK, GREY, PALE, SKY = "#222222", "#777777", "#DDDDDD", COLOURS[6]
 WIDTH = 7.5
 LONGEST_LABEL = 32
 
@@ -45,7 +45,7 @@ def panels(
     width: float = WIDTH,
     **options: Any,
 ) -> tuple[Figure, Any]:
-    """Make a figure and its flat array of axes. Simulated data are labelled on the figure itself."""
+    """Make a figure and its flat array of axes, with a label if the data are simulated."""
     figure = NotebookFigure(figsize=(width, height), layout="constrained")
     axes = figure.subplots(rows, columns, squeeze=False, **options).ravel()
     for panel in axes:
@@ -59,7 +59,7 @@ def panels(
 def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[object]) -> None:
     """Put one legend under the panels."""
     texts = [plain(label) for label in labels]
-    columns = min(len(texts), max(2, 90 // (8 + max(map(len, texts)))))
+    columns = min(len(texts), max(2, 110 // (8 + max(map(len, texts)))))
     figure.legend(
         handles, texts, loc="outside lower center", ncols=columns, frameon=False, fontsize=9
     )
@@ -67,10 +67,10 @@ def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[object]) -> 
 
 def label_positions(axis: Any, labels: Sequence[object], most: int = 12) -> None:
     """Label positions 0, 1, ... of an axis, skipping some when there are many."""
-    shown = np.arange(len(labels))
+    shown = list(range(len(labels)))
     if len(labels) > most:
-        ticks = MaxNLocator(most, integer=True).tick_values(1, len(labels)) - 1
-        shown = np.unique(ticks.clip(0)[ticks < len(labels)]).astype(int)
+        ticks = MaxNLocator(most, integer=True).tick_values(1, len(labels))
+        shown = sorted({max(int(tick) - 1, 0) for tick in ticks if tick <= len(labels)})
     texts = [plain(labels[i]) for i in shown]
     crowded = axis.axis_name == "x" and len(texts) * max(map(len, texts), default=0) > 5.5 * most
     axis.set_ticks(

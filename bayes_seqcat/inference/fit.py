@@ -100,17 +100,20 @@ class Fit(ABC):
         """Write the fit, with its specification and the columns it used, as netCDF."""
         storage.write(Path(path), self.family, self.tree, self.record, self.table)
 
-    def __repr__(self) -> str:
+    @property
+    def headline(self) -> str:
+        """The fit in one line."""
         state = "; ".join(self.diagnostics.misses) or "converged"
-        label = ", simulated data" if self.table.simulated else ""
-        elpd = f"elpd {self.loo.elpd:.1f}, SE {self.loo.se:.1f}"
-        return f'<{type(self).__name__} "{self.name}"{label}: {state}; {elpd}>'
+        label = " (simulated data)" * self.table.simulated
+        return f"{self.name}{label}: {state}; elpd {self.loo.elpd:.1f}, SE {self.loo.se:.1f}"
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.headline}>"
 
     def _repr_html_(self) -> str:
-        lines = "".join(
-            f"<p>{escape(t)}</p>" for t in [repr(self)[1:-1], *(n.text for n in self.notes)]
-        )
-        return lines + self.estimates.round(3).to_html(max_rows=60)
+        lines = [self.headline, *(note.text for note in self.notes)]
+        paragraphs = "".join(f"<p>{escape(line)}</p>" for line in lines)
+        return paragraphs + self.estimates.round(3).to_html(max_rows=60)
 
 
 class Study(Protocol):

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from arviz_stats.base import array_stats
-from scipy.special import logsumexp
 
 from bayes_seqcat.arrays import Floats
 from bayes_seqcat.inference.density import Density
@@ -21,7 +20,8 @@ MOST_POINTWISE_VALUES = 20_000_000
 
 def log_mean_exp(values: Floats, axis: int = 0) -> Floats:
     """Average probabilities that are given as logs."""
-    return logsumexp(values, axis=axis) - np.log(values.shape[axis])
+    peak = values.max(axis=axis, keepdims=True)
+    return np.squeeze(peak, axis) + np.log(np.exp(values - peak).mean(axis=axis))
 
 
 def draw_step(draws: int, units: int) -> int:
@@ -32,12 +32,10 @@ def draw_step(draws: int, units: int) -> int:
 def resample(density: Density, start: Floats, sampling: Sampling) -> Floats:
     """Sample a posterior that lacks one unit, from the mode nearest to ``start``.
 
-    One average is wanted from it, so half the usual draws serve, and only the log density, which
-    no relabelling changes, has to converge.
+    One average is wanted from it, so two chains serve, and only the log density, which no
+    relabelling changes, has to converge.
     """
-    settings = sampling.model_copy(
-        update={"draws": max(sampling.draws // 2, 50), "retries": min(sampling.retries, 1)}
-    )
+    settings = sampling.model_copy(update={"chains": 2, "retries": min(sampling.retries, 1)})
     return sample(
         density, climb(density, 1.0, 1e-4, start).point, lambda _: xr.Dataset(), settings
     ).points
@@ -73,7 +71,7 @@ def leave_one_out(
         )
         columns = np.ascontiguousarray(values[:, varies].T)
         log_weights, shapes = array_stats.psislw(columns, r_eff=min(float(efficiency), 1.0))
-        elpd[varies] = logsumexp(log_weights + columns, axis=1)
+        elpd[varies] = log_mean_exp(log_weights + columns, axis=1) + np.log(len(values))
         k[varies] = np.nan_to_num(shapes, nan=0.0, posinf=99.0)
 
     refitted = np.zeros(len(k), dtype=bool)
@@ -85,7 +83,7 @@ def leave_one_out(
     unit: Any = pointwise.dims[-1]
     summary = Loo(
         unit=unit,
-        elpd=elpd.sum(),
+        elpd=float(elpd.sum()),
         se=np.sqrt(len(elpd) * elpd.var()),
         p=(fitted - elpd).sum(),
         units=len(elpd),

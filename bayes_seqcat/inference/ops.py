@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, override
 
 import numba
 import numpy as np
@@ -51,15 +51,18 @@ class KernelOp(Op):
     def __str__(self) -> str:
         return str(self.function.__name__)
 
+    @override
     def make_node(self, *inputs: Any) -> Apply:
         outputs = [pt.tensor(dtype="float64", shape=(None,) * n) for n in self.dimensions]
         return Apply(self, [pt.as_tensor_variable(value) for value in inputs], outputs)
 
+    @override
     def perform(self, node: Apply, inputs: Sequence[Any], output_storage: Any) -> None:
         results = self.function(*map(np.ascontiguousarray, inputs))
         for cell, result in zip(output_storage, results, strict=True):
             cell[0] = result
 
+    @override
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
         if self.pull is None:
             raise NotImplementedError(f"{self} has no derivative.")

@@ -12,6 +12,7 @@ from bayes_seqcat.inference.figures import (
     GREY,
     INK,
     PALE,
+    SKY,
     label_positions,
     legend,
     panels,
@@ -25,7 +26,7 @@ PREDICTIVE_LEGEND = ("prior predictive, 95%", "posterior predictive, 95%", "obse
 
 
 def comparison(results: Any) -> Figure:
-    """Draw each model's distance from the best by LOO and by BIC, from ``Results`` or a list of fits."""
+    """Draw each model's distance from the best by LOO and BIC, from ``Results`` or from fits."""
     fits = list(results.values() if hasattr(results, "values") else results)
     table = compare(fits).table
     figure, (loo, bic) = panels(
@@ -49,6 +50,7 @@ def comparison(results: Any) -> Figure:
     loo.set_ylim(len(table) - 0.5, -0.5)
     for panel in (loo, bic):
         panel.axvline(0, color=PALE, zorder=0)
+        panel.locator_params("x", nbins=4)
     if handles:
         legend(figure, handles, labels)
     return figure
@@ -88,6 +90,6 @@ def predictive_panel(panel: Any, rows: pd.DataFrame, vertical: bool = True) -> l
     """Draw rows of a check table as two intervals and a point each, and give legend handles."""
     at, lines = np.arange(len(rows)), panel.vlines if vertical else panel.hlines
     prior = lines(at, rows["prior_lower"], rows["prior_upper"], color=PALE, linewidth=7)
-    posterior = lines(at, rows["lower"], rows["upper"], color=COLOURS[4], linewidth=7)
+    posterior = lines(at, rows["lower"], rows["upper"], color=SKY, linewidth=7)
     points = (at, rows["observed"]) if vertical else (rows["observed"], at)
     return [prior, posterior, *panel.plot(*points, "o", color=INK, markersize=3)]

@@ -48,7 +48,8 @@ class ModelSpec(Spec):
     def _usable_as_file_name(cls, name: str) -> str:
         if not re.fullmatch(r"\w([\w .+-]{0,58}[\w+])?", name):
             raise ValueError(
-                "A model's name is also a file name: use up to 60 letters, digits, spaces and . + - _"
+                "A model's name is also a file name: use up to 60 letters, digits, spaces and ."
+                " + - _"
             )
         return name
 

@@ -51,7 +51,8 @@ def read(path: Path) -> tuple[str, xr.DataTree, str, Table]:
         raise InputError(f"{path} is a netCDF file, but not a fit that bayes_seqcat stored.")
     if found > FORMAT:
         raise InputError(
-            f"{path} has format {found}, and this version reads up to {FORMAT}. Upgrade bayes_seqcat."
+            f"{path} has format {found}, and this version reads up to {FORMAT}. Upgrade"
+            " bayes_seqcat."
         )
     attributes, table = dict(tree.attrs), _arrays_to_table(tree["input"].to_dataset())
     tree = tree.drop_nodes("input")

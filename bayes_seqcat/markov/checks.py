@@ -14,7 +14,7 @@ SPREAD, BETWEEN, LAG = "SD across occasions", "SD of participants' means", "lag-
 
 
 def periods(seen: Observations) -> tuple[Ints, list[str]]:
-    """Group time steps into at most 12 periods, and give each occasion's period and their labels."""
+    """Group steps into at most 12 periods; give each occasion's period, and their labels."""
     n_steps = len(seen.steps)
     width = -(-n_steps // MOST_PERIODS)
     ends = [(start, min(start + width, n_steps) - 1) for start in range(0, n_steps, width)]
@@ -51,7 +51,7 @@ class Statistics:
         self.labels = pd.DataFrame(rows, columns=["check", "of", "period"])
 
     def _answers(self, responses: Floats) -> Ints:
-        """Give the complete occasions' levels. A count reads as 1 when it is over half its trials."""
+        """Give the complete occasions' levels. A count over half its trials reads as 1."""
         binomial = [self.seen.columns[c].family == "binomial" for c in self.discrete]
         values, trials = (x[self.complete][:, self.discrete] for x in (responses, self.seen.trials))
         return np.where(binomial, values > trials / 2, values).astype(np.int64)
@@ -63,6 +63,7 @@ class Statistics:
         return patterns[np.sort(np.argsort(-counts, kind="stable")[:MOST_PATTERNS])]
 
     def __call__(self, responses: Floats) -> Floats:
+        """Give one number per row of ``labels``."""
         values = []
         for c, column in enumerate(self.seen.columns):
             for score in _scores(column, responses[:, c], self.seen.trials[:, c]):

@@ -61,7 +61,7 @@ def name_columns(
         )
     columns = []
     for response, spec in markov.responses.items():
-        for item in items or [None]:
+        for item in items if markov.item else (None,):
             name = response if item is None else item if len(about) == 1 else f"{response} {item}"
             fields = {"name": name, "response": response, "item": item, "family": spec.family}
             columns.append(Column.model_validate({**fields, **about[response]}))
@@ -124,7 +124,7 @@ def read_values(
     table: Table, name: str, spec: Response, levels: tuple[str, ...]
 ) -> tuple[Floats, Floats]:
     """Give a response's numbers, NaN where missing, and the number of trials behind each."""
-    trials = np.ones(len(table))
+    trials: Floats = np.ones(len(table))
     if spec.family in ("bernoulli", "categorical"):
         codes: Ints = table.codes(name, levels)
         return np.where(codes < 0, np.nan, codes), trials

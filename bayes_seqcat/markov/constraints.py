@@ -30,8 +30,8 @@ def _lay_out(
     names, n = list(states), len(states)
     n_levels = sum(len(column.levels) for column in columns)
     sticks = Sticks.for_cells(n * (1 + n + n_levels))
-    initial, transition, probability = np.split(np.arange(len(sticks.source)), [n, n + n * n])
-    transition, probability = transition.reshape(n, n), probability.reshape(n, n_levels)
+    initial, transition = np.arange(n), n + np.arange(n * n).reshape(n, n)
+    probability = n + n * n + np.arange(n * n_levels).reshape(n, n_levels)
 
     sticks.add(
         initial, np.full(n, priors.start), np.array([s.start for s in states.values()], float)
@@ -47,7 +47,8 @@ def _lay_out(
         emissions.add(k, name, probability[k])
     free = np.stack([emissions.mu[1], emissions.log_sigma[1]]) > 0
     source = (np.cumsum(free).reshape(free.shape) - 1) * free
-    mu, log_sigma = Scaled(*emissions.mu, source[0]), Scaled(*emissions.log_sigma, source[1])
+    mu = Scaled(emissions.mu[0], emissions.mu[1], source[0])
+    log_sigma = Scaled(emissions.log_sigma[0], emissions.log_sigma[1], source[1])
     return Layout(
         names, columns, moves and n > 1, sticks, initial, transition, probability, emissions.errors,
         mu, log_sigma, emissions.floor, emissions.leaning,
@@ -207,6 +208,7 @@ def _fixed_levels(column: Column, fixed: float | dict[str, float], state: str) -
     total = np.nansum(values)
     if (values < 0).any() or total > 1 + 1e-6 or (total < 1 - 1e-6 and not np.isnan(values).any()):
         raise InputError(
-            f'the fixed values of "{column.name}" in "{state}" must be probabilities that add up to 1.'
+            f'the fixed values of "{column.name}" in "{state}" must be probabilities that add up'
+            " to 1."
         )
     return values

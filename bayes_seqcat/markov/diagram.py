@@ -27,27 +27,30 @@ def transitions(fit: MarkovFit) -> Figure:
         )
         size = min(11, 250 * radius / max(len(plain(names[k])), 1))
         below = f"start {mean.initial[k]:.2f}\nstay {mean.transition[k, k]:.2f}"
-        panel.text(
-            *centre + [0, 0.25 * radius], plain(names[k]), ha="center", weight="bold", size=size
-        )
-        panel.text(
-            *centre + [0, 0.08 * radius], below, ha="center", va="top", size=min(9, 28 * radius)
-        )
+        x, y = centre
+        panel.text(x, y + 0.25 * radius, plain(names[k]), ha="center", weight="bold", size=size)
+        panel.text(x, y + 0.08 * radius, below, ha="center", va="top", size=min(9, 28 * radius))
 
     for i, j in np.argwhere((mean.transition >= SMALLEST_SHOWN) & ~np.eye(n, dtype=bool)):
-        p, start, end = mean.transition[i, j], centres[i], centres[j]
-        panel.add_patch(
-            FancyArrowPatch(
-                start, end, patchA=nodes[i], patchB=nodes[j], connectionstyle=f"arc3,rad={BEND}",
-                arrowstyle="-|>", mutation_scale=14, linewidth=0.8 + 7 * min(p, 0.5), color=style(i)["color"],
-            )
-        )  # fmt: skip
+        p, start, end, colour = mean.transition[i, j], centres[i], centres[j], style(i)["color"]
+        arrow = FancyArrowPatch(
+            start,
+            end,
+            patchA=nodes[i],
+            patchB=nodes[j],
+            connectionstyle=f"arc3,rad={BEND}",
+            arrowstyle="-|>",
+            mutation_scale=14,
+            linewidth=0.8 + 7 * min(p, 0.5),
+            color=colour,
+        )
+        panel.add_patch(arrow)
         # A point on the arrow's curve, nearer its tail on a diagonal so that crossings stay clear.
-        t = 0.5 if (i - j) % n in (1, n - 1) else 0.3
+        t = 0.5 if (i - j) % n in (1, n - 1) else 0.26
         bent = (start + end) / 2 + BEND * np.array([end[1] - start[1], start[0] - end[0]])
         at = (1 - t) ** 2 * start + 2 * t * (1 - t) * bent + t**2 * end
-        box = {"fc": "white", "ec": "none", "pad": 1}
-        panel.text(*at, f"{p:.2f}", ha="center", va="center", size=9, color=INK, bbox=box)
+        box = {"fc": "white", "ec": colour, "boxstyle": "round,pad=0.15", "linewidth": 0.8}
+        panel.text(*at, f"{p:.2f}", ha="center", va="center", size=8, color=INK, bbox=box)
     low, high = centres.min(axis=0) - 1.15 * radius, centres.max(axis=0) + 1.15 * radius
     panel.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     panel.set_axis_off()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import singledispatch
-from typing import Any, cast
+from typing import Any, cast, override
 
 import numpy as np
 import pymc as pm
@@ -73,6 +73,7 @@ class LatentMarkovRV(SymbolicRandomVariable):
         stacked: bool,
         size: Any = None,
     ) -> Any:
+        """Draw a path of states, and take each row's responses from its state."""
         n_rows = int(lengths.sum())
         emissions = tuple(
             e if e.owner.op.ndim_supp == 3 else change_dist_size(e, (n_rows, initial.shape[-1]))
@@ -97,6 +98,7 @@ class LatentMarkovRV(SymbolicRandomVariable):
         op.lengths, op.present, op.stacked = lengths, present, stacked
         return op(rng, initial, transition, *emissions)
 
+    @override
     def update(self, node: Any) -> dict[Any, Any]:
         return {node.inputs[0]: node.outputs[0]}
 
@@ -144,6 +146,7 @@ class LatentMarkov(pm.Distribution):
     def __new__(
         cls, name: str, *args: Any, observed: ArrayLike | None = None, **kwargs: Any
     ) -> Any:
+        """Add the distribution to the current model."""
         if observed is not None:
             # PyMC would turn each NaN into a parameter. Here it is summed out with the states.
             values = np.asarray(observed, dtype=float)
@@ -155,7 +158,7 @@ class LatentMarkov(pm.Distribution):
         return super().__new__(cls, name, *args, observed=observed, **kwargs)
 
     @classmethod
-    def dist(  # type: ignore[override]
+    def dist(
         cls,
         initial: Any,
         transition: Any,
@@ -204,6 +207,8 @@ def _logp(
     present = op.present
     if present is None:
         present = np.ones((n_rows, len(emissions)), dtype=bool)
+    log_emission: Any
+    emission_at: Ints
     if op.stacked:
         parts = [
             emission_table(e.owner.op, e, value[:, c], present[:, c])

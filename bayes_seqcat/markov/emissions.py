@@ -11,6 +11,7 @@ from typing import Any, cast
 
 import numpy as np
 from pytensor.graph.basic import Constant
+from pytensor.tensor.random import shared_rng
 from pytensor.tensor.random.op import RandomVariable
 from scipy.special import gammaln
 
@@ -170,13 +171,15 @@ class ResponsesRV(RandomVariable):
 
     @classmethod
     def rng_fn(cls, rng: np.random.Generator, *args: Any, **_: Any) -> Any:
+        """Draw in NumPy."""
         probability, mean, sd, trials, kinds, _size = args
         return draw(rng, probability, mean, sd, np.stack([trials] * len(mean), axis=1), kinds)
 
 
 def responses(probability: Any, mean: Any, sd: Any, trials: Floats, kinds: Sequence[int]) -> Any:
     """Make the emission distribution for ``LatentMarkov``; ``trials`` is (row, column)."""
-    return ResponsesRV()(probability, mean, sd, trials, np.array(kinds), return_next_rng=True)[1]
+    parameters = (probability, mean, sd, trials, np.array(kinds))
+    return ResponsesRV()(*parameters, rng=shared_rng(seed=None), return_next_rng=True)[1]
 
 
 @emission_table.register

@@ -160,7 +160,7 @@ class MarkovFit(Fit):
         )
 
     def predictive(self, draws: int = 200, seed: int = 1) -> xr.DataTree:
-        """Give ``tree`` with ``prior``, ``prior_predictive`` and ``posterior_predictive`` groups."""
+        """Give ``tree`` with ArviZ's prior, prior predictive and posterior predictive groups."""
         tree, observed = self.tree.copy(), self.tree["observed_data"]["responses"]
         prior, replications = self._replications(draws, seed)
         tree["prior"] = to_dataset(self.layout, prior)
@@ -184,8 +184,10 @@ class MarkovFit(Fit):
         ]
         if np.isclose(pieces, 0).any() or np.isclose(pieces, 1).any():
             return Note(
-                text="The smaller model fixes a probability on its boundary, where the chi-square "
-                "approximation fails; p is then usually too large."
+                text=(
+                    "The smaller model fixes a probability on its boundary, where the chi-square "
+                    "approximation fails; p is then usually too large."
+                )
             )
         return None
 

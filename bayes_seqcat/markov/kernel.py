@@ -200,5 +200,5 @@ def _underflow_floor(probabilities: Floats) -> float:
     floor = 0.0
     for p in probabilities.flat:
         if p < LIKELY_ENOUGH:
-            floor = max(floor, SMALLEST_EXACT / (p if p > 0.0 else LIKELY_ENOUGH))
+            floor = max(floor, SMALLEST_EXACT / (float(p) if p > 0.0 else LIKELY_ENOUGH))
     return floor

@@ -81,7 +81,7 @@ class Labeller:
 
 
 def nesting(smaller: Layout, larger: Layout) -> Parameters | None:
-    """Give values of the smaller model as the larger model's states, or None if it is not nested."""
+    """Give values of the smaller model as the larger one's states, or None if not nested."""
     generic, n = smaller.generic(), len(larger.states)
     same_names = set(smaller.states) == set(larger.states)
     first = [smaller.states.index(name) for name in larger.states] if same_names else range(n)

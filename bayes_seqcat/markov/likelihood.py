@@ -83,6 +83,6 @@ class Likelihood:
         if impossible.any():
             who = self.observations.participants[self.observations.owner[impossible.argmax()]]
             raise InputError(
-                f'Model "{model}" gives the responses of participant "{who}" a probability of zero.\n'
-                "Free a probability that is fixed at 0 or 1, or allow an error rate."
+                f'Model "{model}" gives the responses of participant "{who}" a probability of'
+                " zero.\nFree a probability that is fixed at 0 or 1, or allow an error rate."
             )

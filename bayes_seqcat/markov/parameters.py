@@ -151,7 +151,7 @@ class Layout:
         return np.hstack([array.reshape(len(parameters), -1) for array in parameters.arrays()[:3]])
 
     def points(self, parameters: Parameters) -> Floats:
-        """Invert ``parameters``. Values that break a constraint give a nearby point that does not."""
+        """Invert ``parameters``. Values that break a constraint give a nearby valid point."""
         shares = self.sticks.shares(self.cells(parameters)).clip(1e-15, 1 - 1e-15)
         deviates = np.empty((len(parameters), self.sizes[1]))
         self.mu.invert(parameters.mu, deviates)

@@ -10,8 +10,8 @@ from matplotlib.patches import Patch
 
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference.figures import (
-    COLOURS,
     INK,
+    PALE,
     interval,
     label_positions,
     legend,
@@ -22,6 +22,7 @@ from bayes_seqcat.inference.figures import (
 from bayes_seqcat.inference.summaries import summarise
 from bayes_seqcat.markov.fit import MarkovFit
 
+SHIFT = "#9A8FBF"  # none of the states' colours
 MOST_MEASURES = 4
 MOST_PATHWAYS = 10
 MOST_MAP_CELLS = 4_000_000
@@ -127,19 +128,20 @@ def pathways(fit: MarkovFit) -> Figure:
     figure, (shares, timing) = panels(
         fit.table.simulated, max(2.6, 1.1 + 0.24 * len(table)), columns=2
     )
-    colours = np.where(table["shifted"], COLOURS[1], COLOURS[4])
+    colours = np.where(table["shifted"], SHIFT, PALE)
     shares.barh(range(len(table)), table["mean"], xerr=interval(table), color=colours, ecolor=INK)
     label_positions(shares.yaxis, list(table.index))
     shares.set(xlabel="share on the pathway", ylim=(len(table) - 0.4, -0.6))
     if len(shifts) <= 24:
         timing.bar(
-            shifts["step"] - 1, shifts["mean"], yerr=interval(shifts), color=COLOURS[1], ecolor=INK
+            shifts["step"] - 1, shifts["mean"], yerr=interval(shifts), color=SHIFT, ecolor=INK
         )
     else:
         timing.fill_between(
-            shifts["step"] - 1, shifts["lower"], shifts["upper"], color=COLOURS[1], alpha=0.3, lw=0
+            shifts["step"] - 1, shifts["lower"], shifts["upper"], color=SHIFT, alpha=0.3, lw=0
         )
-        timing.plot(shifts["step"] - 1, shifts["mean"], color=COLOURS[5], linewidth=1)
+        timing.plot(shifts["step"] - 1, shifts["mean"], color=INK, linewidth=1)
+    shares.locator_params("x", nbins=5)
     timing.set(ylabel="share of shifts", ylim=(0, None))
     _label_time(fit, timing, most=8)
     return figure

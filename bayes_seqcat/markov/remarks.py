@@ -41,16 +41,20 @@ def _surplus(layout: Layout, order: Ints, occasions: Floats) -> Iterator[Note]:
         involved = np.flatnonzero(moved.mean(axis=0) >= moved.mean(axis=0).max() / 2)
         names = [layout.states[k] for k in involved]
         yield Note(
-            text=f"States swapped labels in {share:.0%} of the draws, mostly among {quoted(names)}. "
-            "That is typical of a model with a state too many; the least used of them is "
-            f'"{names[occasions[involved].argmin()]}".',
+            text=(
+                f"States swapped labels in {share:.0%} of the draws, mostly among {quoted(names)}. "
+                "That is typical of a model with a state too many; the least used of them is "
+                f'"{names[occasions[involved].argmin()]}".'
+            ),
             serious=True,
         )
     for name, expected in zip(layout.states, occasions, strict=True):
         if expected < max(NEARLY_EMPTY, occasions.sum() / 200):
             yield Note(
-                text=f'State "{name}" holds only about {expected:.0f} of {occasions.sum():,.0f} '
-                "occasions. It may be surplus, or hold outliers.",
+                text=(
+                    f'State "{name}" holds only about {expected:.0f} of {occasions.sum():,.0f} '
+                    "occasions. It may be surplus, or hold outliers."
+                ),
                 serious=True,
             )
 
@@ -58,14 +62,19 @@ def _surplus(layout: Layout, order: Ints, occasions: Floats) -> Iterator[Note]:
 def _collapsed(layout: Layout, modes: Modes, mean: Parameters) -> Iterator[Note]:
     for state, column in np.argwhere(collapsed(layout, mean)[0]):
         yield Note(
-            text=f'State "{layout.states[state]}" is degenerate: it has collapsed on one value of '
-            f'"{layout.continuous[column].name}". Look for a repeated value, such as a time-out.',
+            text=(
+                f'State "{layout.states[state]}" is degenerate: it has collapsed on one value of'
+                f' "{layout.continuous[column].name}". Look for a repeated value, such as a'
+                " time-out."
+            ),
             serious=True,
         )
     if modes.maximum != 0:
         yield Note(
-            text="The likelihood grows without limit where a state collapses on one value. Such "
-            "solutions were set aside in finding the maximum."
+            text=(
+                "The likelihood grows without limit where a state collapses on one value. Such "
+                "solutions were set aside in finding the maximum."
+            )
         )
 
 
@@ -81,7 +90,10 @@ def _left_pattern(model: MarkovModel, layout: Layout, mean: Parameters) -> Itera
         ]
         if strayed:
             yield Note(
-                text=f'State "{name}" has left its pattern on {quoted(strayed)}, so its name may mislead.',
+                text=(
+                    f'State "{name}" has left its pattern on {quoted(strayed)}, so its name may'
+                    " mislead."
+                ),
                 serious=True,
             )
         if name in layout.errors and state.error is None:
@@ -98,12 +110,16 @@ def _search(modes: Modes) -> Iterator[Note]:
     if modes.rival is not None:
         gap = modes.found[modes.rival].likelihood.height - sampled.likelihood.height
         yield Note(
-            text=f"Another solution, with different states, has a log-likelihood {abs(gap):.1f} "
-            f"{'above' if gap > 0 else 'below'} that of the one the chains started from. The "
-            "intervals may not cover it.",
+            text=(
+                f"Another solution, with different states, has a log-likelihood {abs(gap):.1f} "
+                f"{'above' if gap > 0 else 'below'} that of the one the chains started from. The "
+                "intervals may not cover it."
+            ),
             serious=True,
         )
     if modes.maximum is not None and modes.found[modes.maximum].starts == 1 < modes.starts:
         yield Note(
-            text=f"Only one of {modes.starts} starts reached the maximum, so a higher one may exist."
+            text=(
+                f"Only one of {modes.starts} starts reached the maximum, so a higher one may exist."
+            )
         )

@@ -1,5 +1,7 @@
 """Simulated data, from stated parameters or from a fit, as a table that an analysis can read."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -60,7 +62,10 @@ def simulate(data: Data, markov: Markov, plan: Simulation) -> pd.DataFrame:
     occasions = (
         range(1, plan.occasions + 1) if isinstance(plan.occasions, int) else sorted(plan.occasions)
     )
-    design = {data.participant: range(1, plan.participants + 1), data.order[0]: occasions}
+    design: dict[str, Any] = {
+        data.participant: range(1, plan.participants + 1),
+        data.order[0]: occasions,
+    }
     design |= {markov.item: list(markov.items)} if markov.item else {}
     if (rows := np.prod([len(values) for values in design.values()])) > MOST_ROWS:
         raise InputError(f"The simulation would have {rows:,} rows; the limit is {MOST_ROWS:,}.")

@@ -43,7 +43,8 @@ class Response(Spec):
     def _fits_family(self) -> Self:
         if (self.family == "binomial") != (self.trials is not None):
             raise ValueError(
-                'A binomial response, and no other, needs `trials`, as in {family = "binomial", trials = "n"}.'
+                'A binomial response, and no other, needs `trials`, as in {family = "binomial",'
+                ' trials = "n"}.'
             )
         if self.levels and self.family not in ("bernoulli", "categorical"):
             raise ValueError("Only bernoulli and categorical responses have `levels`.")
@@ -271,7 +272,7 @@ class Markov(Spec):
 
     @property
     def expanded(self) -> list[MarkovModel]:
-        """One specification per model to fit, with all its priors. With none listed: 1 to 3 states."""
+        """One specification per model to fit, with all its priors. By default, 1 to 3 states."""
         models = []
         for model in self.models or [MarkovModel(name="free", states=(1, 2, 3))]:
             priors = self.priors.model_copy(update=model.priors.model_dump(exclude_unset=True))

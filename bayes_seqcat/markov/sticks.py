@@ -82,7 +82,7 @@ class Sticks:
     def add(self, cells: Ints, concentration: Floats, fixed: Floats) -> None:
         """Add probabilities that sum to 1, Dirichlet over those whose ``fixed`` is NaN."""
         free = np.isnan(fixed)
-        left = max(1.0 - fixed[~free].sum(), 0.0)
+        left = max(1.0 - float(fixed[~free].sum()), 0.0)
         self.offset[cells[~free]] = fixed[~free]
         if free.sum() < 2 or left < 1e-9:
             self.offset[cells[free]] = left if left >= 1e-9 else 0.0
@@ -127,5 +127,5 @@ class Sticks:
             stick = pieces[:, end - size : end]
             if not uses[end - 1]:  # an error rate uses only the first of its two pieces
                 stick[:, -1] = 1 - stick[:, 0]
-            shares.append((stick / np.cumsum(stick[:, ::-1], axis=1)[:, ::-1])[:, :-1])
+            shares.append(stick[:, :-1] / np.cumsum(stick[:, ::-1], axis=1)[:, :0:-1])
         return np.hstack(shares)

@@ -59,8 +59,9 @@ class MarkovStudy:
             or (not extra_states and not nesting(inner, outer))
         ):
             raise InputError(
-                f'Model "{larger}" ({outer.size} parameters) extends "{smaller}" ({inner.size}), which '
-                "is not a special case of it.\n`extends` belongs on the model with fewer constraints."
+                f'Model "{larger}" ({outer.size} parameters) extends "{smaller}" ({inner.size}),'
+                " which is not a special case of it.\n`extends` belongs on the model with fewer"
+                " constraints."
             )
 
     def fit(self, name: str, sampling: Sampling, progress: Progress = silent) -> MarkovFit:

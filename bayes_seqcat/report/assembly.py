@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
+from scipy.stats import binom
 
 from bayes_seqcat.inference import plots
 from bayes_seqcat.inference.comparison import Comparison
@@ -16,8 +17,6 @@ from bayes_seqcat.report.verdict import verdict
 from bayes_seqcat.report.wording import counted, listed, number, p_value, table
 
 CHAPTERS: dict[str, Callable[[Any, Any], Chapters]] = {"markov": markov.chapters}
-# Chance alone puts about 5% of statistics outside their intervals.
-TOLERABLE_MISFIT = 0.15
 
 
 def assemble(title: str, fits: Sequence[Fit], comparison: Comparison, featured: Fit) -> Document:
@@ -62,18 +61,15 @@ def _trust(fits: Sequence[Fit], featured: Fit, checks: pd.DataFrame) -> tuple[li
         if not fit.diagnostics.converged:
             likely = [note.text for note in fit.notes if note.serious and fit is not featured][:1]
             tried = counted(fit.diagnostics.runs, "run")
+            misses = listed(fit.diagnostics.misses)
             warnings.append(
-                " ".join(
-                    [
-                        f"“{fit.name}” did not converge in {tried}: {listed(fit.diagnostics.misses)}.",
-                        *likely,
-                    ]
-                )
+                " ".join([f"“{fit.name}” did not converge in {tried}: {misses}.", *likely])
             )
         if fit.loo.unreliable:
             warnings.append(
-                f"LOO for “{fit.name}” may be too favourable: Pareto k stays above {MAX_PARETO_K} for "
-                f"{counted(fit.loo.unreliable, fit.loo.unit)}. Raise `refits` under [sampling]."
+                f"LOO for “{fit.name}” may be too favourable: Pareto k stays above {MAX_PARETO_K}"
+                f" for {counted(fit.loo.unreliable, fit.loo.unit)}. Raise `refits` under"
+                " [sampling]."
             )
     if all(fit.diagnostics.converged for fit in fits):
         assurances.append(
@@ -83,20 +79,29 @@ def _trust(fits: Sequence[Fit], featured: Fit, checks: pd.DataFrame) -> tuple[li
         assurances.append("The LOO estimates are reliable.")
     warnings += [note.text for note in featured.notes if note.serious]
 
-    outside = int(checks["outside"].sum())
-    tally = f"{outside} of {len(checks)} predictive checks fall outside their 95% intervals"
-    if outside > max(TOLERABLE_MISFIT * len(checks), 1):
-        warnings.append(f"“{featured.name}” misses features of the data: {tally}.")
+    # Kinds are judged apart, or hundreds of pattern frequencies would drown a failure elsewhere.
+    kinds = checks.groupby("check", sort=False)["outside"].agg(["sum", "size"])
+    failed = kinds[binom.sf(kinds["sum"] - 1, kinds["size"], 0.05) < 0.01]
+    tallies = [f"{kind} ({row['sum']} of {row['size']})" for kind, row in failed.iterrows()]
+    if tallies:
+        warnings.append(
+            f"“{featured.name}” does not reproduce all of the data. Too many statistics fall"
+            f" outside their 95% predictive intervals: {listed(tallies)}."
+        )
     else:
-        assurances.append(f"For “{featured.name}”, {tally}.")
+        outside = f"{checks['outside'].sum()} of {len(checks)}"
+        assurances.append(
+            f"“{featured.name}” reproduces the data: {outside} statistics fall outside their 95%"
+            " predictive intervals."
+        )
     return assurances, warnings
 
 
 def _comparison(fits: Sequence[Fit], comparison: Comparison) -> list[Block]:
-    first = fits[0]
+    first, starred = fits[0], comparison.preferred if len(fits) > 1 else None
     rows = [
         {
-            "Model": f"{name}{' *' if name == comparison.preferred and len(fits) > 1 else ''}{'' if row['converged'] else ' †'}",
+            "Model": str(name) + " *" * (name == starred) + " †" * (not row["converged"]),
             "Log-lik.": number(row["log_likelihood"]),
             "Par.": row["parameters"],
             "AIC": number(row["aic"], 1),
@@ -118,10 +123,11 @@ def _comparison(fits: Sequence[Fit], comparison: Comparison) -> list[Block]:
         for name, row in comparison.table.iterrows()
     ]
     caption = (
-        "Log-likelihood at its maximum, free parameters, and information criteria (lower is better); "
-        f"then LOO leaving out one {first.loo.unit} at a time (higher is better), with stacking weights."
+        "Log-likelihood at its maximum, free parameters, and information criteria (lower is"
+        f" better); then LOO leaving out one {first.loo.unit} at a time (higher is better), with"
+        " stacking weights."
     )
-    caption += " * Preferred by LOO." * (comparison.preferred is not None and len(fits) > 1)
+    caption += " * Preferred by LOO." * (starred is not None)
     caption += " † Did not converge." * (not comparison.table["converged"].all())
     blocks: list[Block] = [table(caption, rows), " ".join(verdict(comparison))]
     remarks = [
@@ -135,7 +141,7 @@ def _comparison(fits: Sequence[Fit], comparison: Comparison) -> list[Block]:
     if first.loo.unit != "participant":
         few = (
             f"With fewer than {FEWEST_PARTICIPANTS} participants, "
-            if first.loo.units and first.ml.participants < FEWEST_PARTICIPANTS
+            if first.ml.participants < FEWEST_PARTICIPANTS
             else "Here "
         )
         remarks.append(
@@ -179,12 +185,15 @@ def _diagnostics(fits: Sequence[Fit], featured: Fit) -> list[Block]:
         for fit in fits
     ]
     caption = (
-        f"A fit passes with R-hat at most {MAX_RHAT}, bulk ESS at least {MIN_ESS} and no divergences; "
-        f"one that misses is run again with stricter settings. A Pareto k above {MAX_PARETO_K} is "
-        "repaired by a refit, and then no longer counted."
+        f"A fit passes with R-hat at most {MAX_RHAT}, bulk ESS at least {MIN_ESS} and no"
+        " divergences; one that misses is run again with stricter settings. A Pareto k above"
+        f" {MAX_PARETO_K} is repaired by a refit, and then no longer counted."
     )
     notes = [f"“{fit.name}”: {note.text}" for fit in fits for note in fit.notes]
-    about = f"“{featured.name}”: the quantity that mixed worst, and how hard each {featured.loo.unit} is for LOO."
+    about = (
+        f"“{featured.name}”: the quantity that mixed worst, and how hard each {featured.loo.unit}"
+        " is for LOO."
+    )
     return [
         table(caption, rows),
         *([notes] if notes else []),
@@ -195,6 +204,7 @@ def _diagnostics(fits: Sequence[Fit], featured: Fit) -> list[Block]:
 def _methods(fits: Sequence[Fit], featured: Fit) -> str:
     run, versions = featured.diagnostics, featured.record.versions
     failed = [fit.name for fit in fits if not fit.diagnostics.converged]
+    failures = f" {listed(failed, quote=True)} did not converge." if failed else ""
     mixing = (
         f" The largest R-hat was {run.max_rhat:.3f}, the smallest bulk effective sample size "
         f"{run.min_ess_bulk:,.0f}, and {counted(run.divergences, 'draw')} diverged."
@@ -202,15 +212,15 @@ def _methods(fits: Sequence[Fit], featured: Fit) -> str:
         else ""
     )
     compared = (
-        f" Models were compared by Pareto-smoothed leave-one-{featured.loo.unit}-out cross-validation "
-        f"and by BIC (N = {featured.ml.n:,}); we preferred the model with the fewest parameters among "
-        "those within one standard error of the best."
-    ) * (len(fits) > 1)
+        f" Models were compared by Pareto-smoothed leave-one-{featured.loo.unit}-out"
+        f" cross-validation and by BIC (N = {featured.ml.n:,}); we preferred the model with the"
+        " fewest parameters among those within one standard error of the best." * (len(fits) > 1)
+    )
     return (
-        f"We used bayes_seqcat {versions['bayes-seqcat']} with PyMC {versions['pymc']} and the NUTS "
-        f"sampler of nutpie {versions['nutpie']}. For “{featured.name}”, {run.chains} chains each gave "
-        f"{run.draws:,} draws after {run.tune:,} of tuning.{mixing}{compared}"
-        f"{f' {listed(failed, quote=True)} did not converge.' if failed else ''}"
+        f"We used bayes_seqcat {versions['bayes-seqcat']} with PyMC {versions['pymc']} and the NUTS"
+        f" sampler of nutpie {versions['nutpie']}. For “{featured.name}”, {run.chains} chains each"
+        f" gave {run.draws:,} draws after {run.tune:,} of"
+        f" tuning.{mixing}{compared}{failures}"
         " Intervals are central 95% posterior intervals."
     )
 

@@ -8,7 +8,7 @@ from bayes_seqcat.report.wording import digits_for, number, table
 
 def check_summary(checks: pd.DataFrame, model: str) -> list[Block]:
     """Count, for each kind of statistic, how many the prior and the posterior fail to cover."""
-    rows: list[dict[str, object]] = [
+    rows = [
         {
             "Statistic": kind,
             "Checked": len(group),
@@ -18,15 +18,18 @@ def check_summary(checks: pd.DataFrame, model: str) -> list[Block]:
         for kind, group in checks.groupby("check", sort=False)
     ]
     return [
-        f"The experiment was simulated again from the posterior of “{model}”, and from its priors. "
-        "Under a good model, about 1 observed statistic in 20, or fewer, falls outside its 95% interval.",
+        (
+            f"The experiment was simulated again from the posterior of “{model}”, and from its"
+            " priors. Under a good model, about 1 observed statistic in 20, or fewer, falls"
+            " outside its 95% interval."
+        ),
         table("Observed statistics that fall outside their 95% predictive intervals.", rows),
     ]
 
 
 def check_rows(caption: str, checks: pd.DataFrame) -> Table:
     """Show each statistic beside its posterior predictive interval."""
-    rows: list[dict[str, object]] = []
+    rows = []
     for _, row in checks.iterrows():
         digits = digits_for(row["upper"] - row["lower"])
         side = "above" if row["observed"] > row["upper"] else "below"
@@ -35,7 +38,9 @@ def check_rows(caption: str, checks: pd.DataFrame) -> Table:
                 "Statistic": row["check"],
                 "Of": row["of"],
                 "Observed": number(row["observed"], digits),
-                "Predicted, 95%": f"{number(row['lower'], digits)} to {number(row['upper'], digits)}",
+                "Predicted, 95%": " to ".join(
+                    number(row[end], digits) for end in ("lower", "upper")
+                ),
                 "Observed is": side if row["outside"] else "inside",
             }
         )

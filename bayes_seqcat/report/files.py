@@ -20,7 +20,7 @@ DPI = 200
 
 
 def write_report(document: Document, folder: Path) -> None:
-    """Write ``report.html``, which needs no other file, ``report.md``, ``figures/`` and ``tables/``."""
+    """Write the self-contained ``report.html``, ``report.md``, ``figures/`` and ``tables/``."""
     (folder / "figures").mkdir()
     (folder / "tables").mkdir()
     images = {

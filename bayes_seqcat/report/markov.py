@@ -60,7 +60,8 @@ def _edge(fits: Sequence[MarkovFit], featured: MarkovFit) -> list[str]:
     counts = {len(fit.layout.states) for fit in fits}
     if len(counts) > 1 and featured.record.model.states == max(counts):
         return [
-            f"No model with more than {max(counts)} states was tried, and one might predict better still."
+            f"No model with more than {max(counts)} states was tried, and one might predict better"
+            " still."
         ]
     return []
 
@@ -76,13 +77,15 @@ def _answer(fit: MarkovFit) -> list[str]:
     )
     if len(states) == 1:
         return [
-            f"{where} everyone responds in one way throughout: there are no strategies to shift between."
+            f"{where} everyone responds in one way throughout: there are no strategies to shift"
+            " between."
         ]
     if not fit.layout.moves:
         sizes = fit.estimates.loc[[f"initial[{state}]" for state in states]]
         k = int(sizes["mean"].argmax())
         return [
-            f"{where} the largest of the {len(states)} classes is “{states[k]}”, with {percent(sizes.iloc[k])} of people."
+            f"{where} the largest of the {len(states)} classes is “{states[k]}”, with"
+            f" {percent(sizes.iloc[k])} of people."
         ]
     if fit.counts["series"] < FEWEST_FOR_SHARES:
         stays = fit.estimates.loc[[f"transition[{state}, {state}]" for state in states]]
@@ -91,12 +94,16 @@ def _answer(fit: MarkovFit) -> list[str]:
             for state, (_, row) in zip(states, stays.iterrows(), strict=True)
         ]
         return [
-            f"{where} the probability of staying in a state until the next occasion is {', '.join(parts)}."
+            f"{where} the probability of staying in a state until the next occasion is"
+            f" {', '.join(parts)}."
         ]
 
     pathways = fit.decoding.pathways
     sentences = [
-        f"{where} {percent(fit.decoding.shifted)} of {_unit(fit)} end in another strategy than they began in.",
+        (
+            f"{where} {percent(fit.decoding.shifted)} of {_unit(fit)} end in another strategy than"
+            " they began in."
+        ),
         f"The commonest pathway is “{pathways.index[0]}”, with {percent(pathways.iloc[0])}.",
     ]
     if len(shifts := pathways.dropna(subset="shift_step")):
@@ -107,8 +114,8 @@ def _answer(fit: MarkovFit) -> list[str]:
             else f"The commonest shift, “{top.name}”, is made by {percent(top)} and comes"
         )
         sentences.append(
-            f"{subject} on average at occasion {top['shift_step']:.1f} ({top['shift_lower']:.1f} to "
-            f"{top['shift_upper']:.1f}), counting from 1."
+            f"{subject} on average at occasion {top['shift_step']:.1f} ({top['shift_lower']:.1f} to"
+            f" {top['shift_upper']:.1f}), counting from 1."
         )
     return [" ".join(sentences)]
 
@@ -184,7 +191,7 @@ def _braced(text: str) -> str:
 
 def _transitions(fit: MarkovFit) -> list[Block]:
     states = fit.layout.states
-    rows: list[dict[str, object]] = [
+    rows = [
         {
             "From": a,
             **{f"to {b}": bracketed(fit.estimates.loc[f"transition[{a}, {b}]"]) for b in states},
@@ -206,8 +213,11 @@ def _people(fit: MarkovFit) -> list[Block]:
         occasions[[f"smoothed[{state}]" for state in fit.layout.states]].max(axis=1) >= 0.9
     ).mean()
     blocks: list[Block] = [
-        f"On {sure:.0%} of the occasions with a response, one state has a smoothed probability of .9 or "
-        f"more. The table states_{fit.name}.csv gives filtered, smoothed and Viterbi states for every row.",
+        (
+            f"On {sure:.0%} of the occasions with a response, one state has a smoothed probability"
+            f" of .9 or more. The table states_{fit.name}.csv gives filtered, smoothed and Viterbi"
+            " states for every row."
+        ),
         Picture(
             "state_map",
             "Each row is one series, sorted by first and last state. Colour is the most probable "
@@ -218,7 +228,7 @@ def _people(fit: MarkovFit) -> list[Block]:
     if not fit.layout.moves or fit.counts["series"] < FEWEST_FOR_SHARES:
         return blocks
     pathways = fit.decoding.pathways
-    rows: list[dict[str, object]] = [
+    rows = [
         {"Pathway": name, "Share": bracketed(row), "Mean occasion of the shift": _shift_time(row)}
         for name, row in pathways[:MOST_PATHWAYS].iterrows()
     ]
@@ -235,12 +245,14 @@ def _people(fit: MarkovFit) -> list[Block]:
             f"The share of {unit}{running} in each state, with 95% intervals.",
             plots.occupancy(fit),
         ),
-        "A pathway names the first and the last strategy of a series. A shift is dated to the first "
-        "occasion of the final, unbroken stay. Intervals come from sampled paths, so they describe "
-        f"these {unit} and include the doubt about each one's states.",
+        (
+            "A pathway names the first and the last strategy of a series. A shift is dated to the"
+            " first occasion of the final, unbroken stay. Intervals come from sampled paths, so"
+            f" they describe these {unit} and include the doubt about each one's states."
+        ),
         Picture(
             "pathways",
-            "The commonest pathways, and when shifts happen, with 95% intervals.",
+            "The commonest pathways, shifts in colour, and when shifts happen; 95% intervals.",
             plots.pathways(fit),
         ),
         table(f"Pathways, with 95% intervals. Occasions count from 1.{cut}", rows),

@@ -40,8 +40,11 @@ def data(fit: MarkovFit) -> list[Block]:
         for column, missing in zip(seen.columns, np.isnan(seen.responses).sum(axis=0), strict=True)
     ]
     return [
-        f"{counted(counts['participants'], 'participant')} gave {counted(counts['series'], 'series', 'series')} "
-        f"of {length}, {counts['occasions']:,} in all. A missing response is skipped, and its time step is kept.",
+        (
+            f"{counted(counts['participants'], 'participant')} gave"
+            f" {counted(counts['series'], 'series', 'series')} of {length}, {counts['occasions']:,}"
+            " in all. A missing response is skipped, and its time step is kept."
+        ),
         table(
             "Where the rows went.",
             [{"": what, "Count": f"{n:,}"} for what, n in tally.items() if n],
@@ -52,7 +55,10 @@ def data(fit: MarkovFit) -> list[Block]:
 
 def _modelled(column: Column) -> str:
     return {
-        "bernoulli": f"probability of {listed(column.levels[1:], quote=True)}, against {listed(column.levels[:1], quote=True)}",
+        "bernoulli": (
+            f"probability of {listed(column.levels[1:], quote=True)}, against"
+            f" {listed(column.levels[:1], quote=True)}"
+        ),
         "binomial": "probability of a success on each trial",
         "categorical": f"probabilities of {listed(column.levels, quote=True)}",
         "normal": "mean (mu) and SD (sigma)",
@@ -66,9 +72,12 @@ def models(fits: Sequence[MarkovFit], featured: MarkovFit) -> list[Block]:
         "At each occasion a person is in one hidden state. The first is drawn from the starting "
         "probabilities, and each later one from the transition probabilities of the state before. "
         if featured.observations.lengths.max() > 1
-        else "With one occasion each, these are latent class models: a person is in one hidden state. "
+        else (
+            "With one occasion each, these are latent class models: a person is in one hidden"
+            " state. "
+        )
     )
-    rows: list[dict[str, object]] = [
+    rows = [
         {"Model": fit.name, "States": _states(fit), "Free parameters": fit.ml.parameters}
         for fit in fits
     ]
@@ -76,7 +85,7 @@ def models(fits: Sequence[MarkovFit], featured: MarkovFit) -> list[Block]:
     for fit in fits:
         for prior in _priors(fit):
             priors.setdefault(prior, []).append(fit.name)
-    prior_rows: list[dict[str, object]] = [
+    prior_rows = [
         {
             "Parameter": parameter,
             "Prior": prior,
@@ -85,8 +94,8 @@ def models(fits: Sequence[MarkovFit], featured: MarkovFit) -> list[Block]:
         for (parameter, prior), names in priors.items()
     ]
     return [
-        chain
-        + "Given the state, responses are independent. The states are summed out of the likelihood.",
+        chain + "Given the state, responses are independent. The states are summed out of the"
+        " likelihood.",
         table("The models.", rows),
         table("The priors of the free parameters.", prior_rows),
     ]
@@ -162,7 +171,10 @@ def _priors(fit: MarkovFit) -> list[tuple[str, str]]:
         if scale:
             found.append((f"mu of {name}", f"Normal({layout.mu.offset[k, c]:.4g}, {scale:.3g})"))
         if sigma.scale[k, c]:
-            prior = f"{layout.floor[k, c]:.2g} + LogNormal(log {np.exp(sigma.offset[k, c]):.3g}, {sigma.scale[k, c]:g})"
+            prior = (
+                f"{layout.floor[k, c]:.2g} + LogNormal(log {np.exp(sigma.offset[k, c]):.3g},"
+                f" {sigma.scale[k, c]:g})"
+            )
             found.append((f"sigma of {name}", prior))
     return list(dict.fromkeys(found))
 
@@ -176,12 +188,13 @@ def methods(fits: Sequence[MarkovFit], featured: MarkovFit) -> str:
     responses = listed(counted(families.count(f), f"{f} response") for f in dict.fromkeys(families))
     priors = "; ".join(f"{parameter}: {prior}" for parameter, prior in _priors(featured))
     return (
-        f"We fitted {counted(len(fits), f'{kind} model')} with {listed(sizes)} state{'s' * (sizes != [1])} to "
-        f"{'simulated ' * featured.table.simulated}data from {counted(counts['participants'], 'participant')} "
-        f"({counts['occasions']:,} occasions, with {responses} each). States were summed out with "
-        "the forward algorithm, and missing responses were taken to be missing at random. "
-        f"{f'The priors of “{featured.name}” were as follows: {priors}. ' if priors else ''}"
-        f"Chains started near the best mode found from {featured.tree['modes'].attrs['starts']} random "
-        "starts, which also gave the maximum likelihood, and exchangeable states were relabelled by "
-        "matching their response profiles."
+        f"We fitted {counted(len(fits), f'{kind} model')} with {listed(sizes)}"
+        f" state{'s' * (sizes != [1])} to {'simulated ' * featured.table.simulated}data from"
+        f" {counted(counts['participants'], 'participant')} ({counts['occasions']:,} occasions,"
+        f" with {responses} each). States were summed out with the forward algorithm, and missing"
+        " responses were taken to be missing at random."
+        f" {f'The priors of “{featured.name}” were as follows: {priors}. ' if priors else ''}Chains"
+        f" started near the best mode found from {featured.tree['modes'].attrs['starts']} random"
+        " starts, which also gave the maximum likelihood, and exchangeable states were relabelled"
+        " by matching their response profiles."
     )

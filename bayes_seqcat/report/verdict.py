@@ -27,7 +27,10 @@ def _by_loo(comparison: Comparison) -> str:
     gap, se = -table["elpd_diff"][other], table["se_diff"][other]
     distance = f"{number(gap, 1)} elpd (SE {number(se, 1)})"
     if best != preferred:
-        return f"LOO prefers “{preferred}”: it is simpler than “{best}”, and within one standard error of it, {distance} behind."
+        return (
+            f"LOO prefers “{preferred}”: it is simpler than “{best}”, and within one standard error"
+            f" of it, {distance} behind."
+        )
     doubt = "" if gap > 2 * se and gap > 4 else ", which is too little to be sure"
     return f"LOO prefers “{best}”: it leads “{other}” by {distance}{doubt}."
 
@@ -40,7 +43,8 @@ def _by_bic(comparison: Comparison) -> list[str]:
     if len(lowest) > 1:
         among = "which includes" if comparison.preferred in lowest else "and so disagrees with"
         sentences = [
-            f"{name} ({n}) has a near tie between {listed(lowest, quote=True)}, {among} LOO's choice."
+            f"{name} ({n}) has a near tie between {listed(lowest, quote=True)}, {among} LOO's"
+            " choice."
         ]
     elif lowest[0] == comparison.preferred:
         sentences = [f"{name} ({n}) agrees."]

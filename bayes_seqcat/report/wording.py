@@ -1,7 +1,7 @@
 """Numbers and lists as a reader expects them."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, SupportsInt
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,10 @@ def bracketed(row: Any, digits: int = 2) -> str:
     """Write a mean with its interval, or a fixed value as such."""
     if row["upper"] - row["lower"] < 1e-12:
         return number(row["mean"], digits)
-    return f"{number(row['mean'], digits)} [{number(row['lower'], digits)}, {number(row['upper'], digits)}]"
+    return (
+        f"{number(row['mean'], digits)} [{number(row['lower'], digits)},"
+        f" {number(row['upper'], digits)}]"
+    )
 
 
 def percent(row: Any) -> str:
@@ -44,11 +47,11 @@ def listed(items: Iterable[object], quote: bool = False) -> str:
     return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
+def counted(count: SupportsInt, noun: str, plural: str | None = None) -> str:
     """Write a count with its noun."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    return f"{int(count):,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def table(caption: str, rows: Iterable[dict[str, object]]) -> Table:
+def table(caption: str, rows: Iterable[Mapping[str, object]]) -> Table:
     """Make a table from rows that map headings to cells."""
     return Table(caption, pd.DataFrame(list(rows), dtype=object).fillna("").astype(str))
