@@ -19,7 +19,7 @@ import numpy as np
 
 type Contender = Callable[[str, int], dict[str, Any]]
 
-EFFORTS = 4
+EFFORTS = 5
 MAX_RHAT, MIN_ESS = 1.01, 1000
 
 
@@ -87,10 +87,10 @@ def main(
         return
     named = [name for name in contenders if name in sys.argv[1:]]
     chosen = {}
-    for position, (name, (function, package)) in enumerate(contenders.items()):
+    for name, (function, package) in contenders.items():
         if not find_spec(package):
             print(f"{name} is skipped: {package} is not installed.")
-        elif not position or not named or name in named:
+        elif package == "bayes_seqcat" or not named or name in named:
             chosen[name] = function
     for case in [case for case in cases if case in sys.argv[1:]] or cases:
         compare(chosen, case, int(os.environ.get("RUNS", "3")), ladder)

@@ -3,11 +3,12 @@
     uv run --group peers python benchmarks/markov.py [CASE ...] [PEER ...]
 
 All fit the same model with the same priors. The peers are given the mode to start from, so they
-pay nothing for a search and need no relabelling; bayes_seqcat runs with its defaults.
+pay nothing for a search and need no relabelling. Each gets the shortest run of ``LENGTHS``
+that meets the criteria. The second row is the longer run that bayes_seqcat makes by default.
 """
 
 import os
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -18,7 +19,7 @@ from harness import main, measure
 STATES = 4
 CONCENTRATION = 1 + 3 * np.eye(STATES)
 # Tuning and total draws at each effort.
-LENGTHS = [(300, 1000), (300, 2000), (500, 4000), (1000, 8000)]
+LENGTHS = [(300, 1000), (300, 1500), (300, 2000), (500, 4000), (1000, 8000)]
 
 
 @cache
@@ -32,7 +33,7 @@ def side_by_side(*arrays: Any) -> np.ndarray:
     return np.concatenate([np.reshape(a, (*a.shape[:2], -1)) for a in arrays], axis=-1)
 
 
-def seqcat(case: str, effort: int) -> dict[str, Any]:
+def seqcat(case: str, effort: int, defaults: bool = False) -> dict[str, Any]:
     """Reading the DataFrame, building, compiling, searching, sampling and relabelling."""
     import bayes_seqcat as sc
     import bayes_seqcat.markov.study
@@ -45,7 +46,9 @@ def seqcat(case: str, effort: int) -> dict[str, Any]:
     began = perf_counter()
     study = prepare(analysis, frame)
     prepared = perf_counter() - began
-    fit = study.fit("default", sc.Sampling(draws=1000 * 2**effort, refits=0))
+    tune, total = LENGTHS[effort]
+    lengths = {} if defaults else {"chains": 2, "tune": tune, "draws": total // 2, "retries": 0}
+    fit = study.fit("default", sc.Sampling(refits=0, **lengths))
 
     seen, mean = fit.observations, fit.draws.mean()[0]
     hits = np.nan_to_num(seen.responses)
@@ -136,6 +139,7 @@ def pytensor_scan(case: str, effort: int) -> dict[str, Any]:
 if __name__ == "__main__":
     contenders = {
         "bayes_seqcat": (seqcat, "bayes_seqcat"),
+        "bayes_seqcat, defaults": (partial(seqcat, defaults=True), "bayes_seqcat"),
         "NumPyro": (numpyro_unrolled, "numpyro"),
         "scan": (pytensor_scan, "pytensor"),
     }

@@ -74,7 +74,7 @@ class Table:
         codes, labels = self._coded(column)
         parsed = [float(label) if NUMBER.fullmatch(label) else np.nan for label in labels]
         values = np.array([*parsed, np.nan])[codes]
-        bad = np.isnan(values) & (codes >= 0)
+        bad = ~np.isfinite(values) & (codes >= 0)
         comma = bad.any() and NUMBER.fullmatch(labels[codes[bad.argmax()]].replace(",", "."))
         remedy = 'Set `decimal = ","` under [data] if that comma is a decimal mark.'
         self.refuse(column, bad, "which is not a number", remedy if comma else MISSING_HINT)

@@ -59,53 +59,43 @@ def search(
     density: Density,
     random_start: Callable[[], Floats],
     relabel: Callable[[Floats], Floats],
+    alike: Callable[[Floats, Floats], bool],
     starts: int,
 ) -> tuple[list[Mode], int]:
     """Give the highest distinct modes, best first, and the number of starts that were run.
 
-    ``relabel`` picks one of the points that the likelihood cannot tell apart.
+    ``relabel`` picks one of the points that the likelihood cannot tell apart, and ``alike`` tells
+    whether two points of the same height are the same solution.
     """
 
     def explore(start: Floats) -> Peak:
         point = relabel(climb(density, EXPLORING_PRIOR, 1e-4, start).point)
         return Peak(float(np.fmax(density.weighted(EXPLORING_PRIOR)(point)[0], -1e100)), point)
 
+    def polish(group: list[Peak]) -> Mode:
+        point = group[0].point
+        return Mode(climb(density, 0.0, 1e-9, point), climb(density, 1.0, 1e-7, point), len(group))
+
+    def grouped[T](found: Sequence[T], peak_of: Callable[[T], Peak]) -> list[list[T]]:
+        groups: list[list[T]] = []
+        for one in sorted(found, key=lambda one: -peak_of(one).height):
+            peak = peak_of(one)
+            level = (g for g in groups if peak_of(g[0]).height - peak.height < SAME_HEIGHT)
+            home = next((g for g in level if alike(peak_of(g[0]).point, peak.point)), [])
+            groups += [] if home else [home]
+            home.append(one)
+        return groups
+
     peaks: list[Peak] = []
     with ThreadPoolExecutor(density.useful_threads(random_start(), overhead=50e-6)) as pool:
         for _ in range(MOST_ROUNDS):
-            points = [random_start() for _ in range(starts)]
-            peaks += pool.map(explore, points)
-            groups = _by_height(peaks, lambda peak: peak.height)
-            if len(groups[0]) >= min(ENOUGH_AGREE, starts):
+            peaks += pool.map(explore, [random_start() for _ in range(starts)])
+            heights = np.array([peak.height for peak in peaks])
+            if (heights > heights.max() - SAME_HEIGHT).sum() >= min(ENOUGH_AGREE, starts):
                 break
-
-        def polish(group: list[Peak]) -> Mode:
-            point = group[0].point
-            return Mode(
-                climb(density, 0.0, 1e-9, point), climb(density, 1.0, 1e-7, point), len(group)
-            )
-
-        modes = list(pool.map(polish, groups[:MOST_POLISHED]))
-    merged = [
-        Mode(
-            same[0].likelihood,
-            max((m.posterior for m in same), key=_height),
-            sum(m.starts for m in same),
-        )
-        for same in _by_height(modes, lambda mode: mode.likelihood.height)
-    ]
+        modes = list(pool.map(polish, grouped(peaks, lambda peak: peak)[:MOST_POLISHED]))
+    merged = []
+    for same in grouped(modes, lambda mode: mode.likelihood):
+        posterior = max((mode.posterior for mode in same), key=lambda peak: peak.height)
+        merged.append(Mode(same[0].likelihood, posterior, sum(mode.starts for mode in same)))
     return merged, len(peaks)
-
-
-def _height(peak: Peak) -> float:
-    return peak.height
-
-
-def _by_height[T](found: Sequence[T], height: Callable[[T], float]) -> list[list[T]]:
-    """Group by height, which no relabelling of states changes. The highest comes first."""
-    groups: list[list[T]] = []
-    for one in sorted(found, key=height, reverse=True):
-        if not groups or height(groups[-1][0]) - height(one) > SAME_HEIGHT:
-            groups.append([])
-        groups[-1].append(one)
-    return groups

@@ -1,6 +1,7 @@
 """The search for a latent Markov model's modes."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -58,18 +59,21 @@ def find_modes(
     def relabel(point: Floats) -> Floats:
         return layout.points(labeller.standard(layout.parameters(point[None])))[0]
 
-    found, starts = search(
-        density, lambda: _random_start(layout, patterns, rng), relabel, sampling.starts
-    )
+    def alike(*points: Floats) -> bool:
+        pair = layout.parameters(np.array(points))
+        profiles = labeller.profiles(labeller.aligned(pair, pair[[0]]))
+        return bool(np.ptp(profiles, axis=0).max() <= DISTINCT_PROFILE)
+
+    random_start = partial(_random_start, layout, patterns, rng)
+    found, starts = search(density, random_start, relabel, alike, sampling.starts)
     likelihood = np.array([mode.likelihood.height for mode in found])
     posterior = np.array([mode.posterior.height for mode in found])
     maxima = layout.parameters(np.array([mode.likelihood.point for mode in found]))
     proper = ~collapsed(layout, maxima).any(axis=(1, 2))
     sampled = int(posterior.argmax())
 
-    peaks = layout.parameters(np.array([mode.posterior.point for mode in found]))
-    profiles = labeller.profiles(labeller.aligned(peaks, peaks[[sampled]]))
-    distinct = np.abs(profiles - profiles[sampled]).max(axis=(1, 2)) > DISTINCT_PROFILE
+    start = found[sampled].posterior.point
+    distinct = np.array([not alike(start, mode.posterior.point) for mode in found])
     close = proper & (likelihood > likelihood[sampled] - CLOSE_IN_HEIGHT)
     close |= posterior > posterior[sampled] - CLOSE_IN_HEIGHT
     return Modes(found, starts, sampled, _first(proper), _first(distinct & close))

@@ -7,6 +7,7 @@ import numpy as np
 from bayes_seqcat.arrays import Floats, Ints
 from bayes_seqcat.errors import quoted
 from bayes_seqcat.inference.records import Note
+from bayes_seqcat.inference.search import SAME_HEIGHT
 from bayes_seqcat.markov.constraints import targets
 from bayes_seqcat.markov.modes import Modes, collapsed
 from bayes_seqcat.markov.parameters import Layout, Parameters
@@ -117,7 +118,9 @@ def _search(modes: Modes) -> Iterator[Note]:
             ),
             serious=True,
         )
-    if modes.maximum is not None and modes.found[modes.maximum].starts == 1 < modes.starts:
+    top = modes.found[modes.maximum or 0].likelihood.height
+    reached = sum(m.starts for m in modes.found if abs(m.likelihood.height - top) < SAME_HEIGHT)
+    if modes.maximum is not None and reached == 1 < modes.starts:
         yield Note(
             text=(
                 f"Only one of {modes.starts} starts reached the maximum, so a higher one may exist."

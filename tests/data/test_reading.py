@@ -34,7 +34,7 @@ def values(table):
         (CLEAN.replace("2,\n", "2,NA\nid,t,rt\n"), {}),
         (CLEAN.replace("2,\n", "2,-99\n"), {"missing": [-99]}),
         (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
-        (gzip.compress(CLEAN.encode()), {"name": "data.csv.gz"}),
+        (gzip.compress(CLEAN.encode(), mtime=0), {"name": "data.csv.gz"}),
     ],
 )
 def test_files_as_people_save_them_read_alike(tmp_path, content, options):

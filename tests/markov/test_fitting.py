@@ -85,7 +85,7 @@ def test_predictive_checks_pass_the_true_model_and_catch_a_wrong_one(two, frame)
     first = frame[frame["t"] == 1]
     assert seen["mean", "b", "1"] == pytest.approx(first["b"].mean())
     assert seen["pattern frequency", "100", "1"] == pytest.approx(
-        len(first.query("a & ~b & ~c == 1")) / 300
+        len(first.query("a == 1 and b == 0 and c == 0")) / 300
     )
 
 

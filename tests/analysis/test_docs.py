@@ -1,0 +1,50 @@
+"""The examples in the README and the manual run as they are printed."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+from helpers import learners
+
+import bayes_seqcat as sc
+from bayes_seqcat.analysis.running import prepare
+
+ROOT = Path(__file__).parents[2]
+
+
+def examples(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_readmes_file_and_python_give_the_same_results(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = learners().rename(columns={"id": "child", "t": "trial", "a": "correct"})
+    frame.to_csv("sorting.csv", index=False)
+    Path("sorting.toml").write_text(examples("README.md", "toml")[0])
+    scope = {"frame": frame}
+    exec(examples("README.md", "python")[0], scope)
+    assert scope["results"].as_dict() == sc.run("sorting.toml", progress=False).as_dict()
+
+
+def test_the_latent_markov_examples_are_valid():
+    given = tomllib.loads("".join(examples("docs/markov.md", "toml")))["markov"]
+    base = sc.Analysis.read("five-four")
+    markov = sc.Markov(**base.markov.model_dump(include={"responses", "item", "items"}), **given)
+    layouts = prepare(sc.Analysis(data=base.data, markov=markov)).layouts
+    assert {name: layout.size for name, layout in layouts.items()} == {
+        "free-2": 13,
+        "free-3": 23,
+        "4a": 12,
+        "4b": 31,
+    }
+
+
+@pytest.mark.slow
+def test_the_python_page_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scope = {}
+    for example in examples("docs/python.md", "python"):
+        exec(example, scope)
+    assert Path("transitions.pdf").exists()
+    assert scope["model"].point_logps()["errors"] < 0
