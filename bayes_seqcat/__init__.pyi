@@ -4,6 +4,8 @@ from .analysis.results import Results as Results
 from .analysis.running import run as run
 from .analysis.running import simulate as simulate
 from .analysis.spec import Analysis as Analysis
+from .congruency.spec import Congruency as Congruency
+from .congruency.spec import CongruencyModel as CongruencyModel
 from .data import datasets as datasets
 from .data.spec import Data as Data
 from .errors import InputError as InputError

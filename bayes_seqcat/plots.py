@@ -1,11 +1,16 @@
 """The report's figures. Each function returns a Matplotlib figure."""
 
+from bayes_seqcat.congruency.plots import cells, emergence, persons, rt_checks
 from bayes_seqcat.inference.plots import comparison, diagnostics
 from bayes_seqcat.markov.check_plots import item_means, patterns
 from bayes_seqcat.markov.diagram import transitions
 from bayes_seqcat.markov.plots import occupancy, pathways, profiles, rival, state_map
 
 __all__ = [
+    "cells",
+    "emergence",
+    "persons",
+    "rt_checks",
     "comparison",
     "diagnostics",
     "item_means",

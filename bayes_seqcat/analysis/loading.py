@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from bayes_seqcat.congruency.fit import CongruencyFit
 from bayes_seqcat.inference import storage
 from bayes_seqcat.inference.fit import Fit
 from bayes_seqcat.markov.fit import MarkovFit
 
-FAMILIES: dict[str, type[Fit]] = {kind.family: kind for kind in [MarkovFit]}
+FAMILIES: dict[str, type[Fit]] = {kind.family: kind for kind in (MarkovFit, CongruencyFit)}
 
 
 def load(path: str | Path) -> Fit:

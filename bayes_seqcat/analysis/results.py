@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bayes_seqcat.analysis.folder import staged
+from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference.comparison import compare
 from bayes_seqcat.inference.fit import Fit
 from bayes_seqcat.report.document import Document
@@ -35,8 +36,11 @@ class Results(Mapping[str, Fit]):
     ) -> None:
         self._fits = {fit.name: fit for fit in fits}
         self.title = title
-        self.comparison = compare(fits)
-        self.featured = self[feature or self.comparison.preferred or fits[0].name]
+        compared = [fit for fit in fits if fit.compared]
+        if not compared:
+            raise InputError("Results need at least one of an analysis's own models.")
+        self.comparison = compare(compared)
+        self.featured = self[feature or self.comparison.preferred or compared[0].name]
 
     def __getitem__(self, name: str) -> Fit:
         return self._fits[name]
@@ -49,7 +53,7 @@ class Results(Mapping[str, Fit]):
 
     def __repr__(self) -> str:
         label = " (simulated data)" if self.featured.table.simulated else ""
-        shown = ["log_likelihood", "parameters", "bic", "elpd", "se", "weight", "converged"]
+        shown = ["log_likelihood", "parameters", "bic", "elpd", "se", "weight", "trusted"]
         table = self.comparison.table[shown].round(2).to_string(index_names=False)
         credit = f"Data: {self.featured.table.credit}" if self.featured.table.credit else ""
         return "\n".join(
@@ -72,7 +76,8 @@ class Results(Mapping[str, Fit]):
             "title": self.title,
             "data": data,
             **self.featured.shared_results(),
-            "models": {name: fit.results() for name, fit in self.items()},
+            "models": {name: fit.results() for name, fit in self.items() if fit.compared},
+            "companions": {name: fit.results() for name, fit in self.items() if not fit.compared},
             "comparison": {
                 "best": comparison.best,
                 "preferred": comparison.preferred,

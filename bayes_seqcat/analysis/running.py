@@ -3,11 +3,15 @@
 Imports wait until they are needed, so that a mistake in the data is reported before PyMC loads.
 """
 
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bayes_seqcat.analysis.spec import Analysis
+from bayes_seqcat.congruency.spec import Congruency
+from bayes_seqcat.data.spec import Data
 from bayes_seqcat.errors import InputError
+from bayes_seqcat.markov.spec import Markov
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,8 +64,8 @@ def run(
         fits = []
         # The matrices are small, and threaded sums would make results depend on the cores.
         with threadpool_limits(1, user_api="blas"):
-            for model in analysis.family.expanded:
-                fits.append(study.fit(model.name, analysis.sampling, display.stage(model.name)))
+            for name in study.names:
+                fits.append(study.fit(name, analysis.sampling, display.stage(name)))
                 display.say(fits[-1].headline)
         results = Results(fits, analysis.title, analysis.feature)
         if out is not None:
@@ -72,18 +76,36 @@ def run(
 
 def prepare(analysis: Analysis, frame: "pd.DataFrame | None" = None) -> "Study":
     """Read the data, and check them and every model, without fitting anything."""
-    from bayes_seqcat.data.reading import read
-
     if frame is None and analysis.family.simulation:
         frame = simulate(analysis)
-    table = read(analysis.data, analysis.family.columns, frame)
+    data, family = analysis.data, analysis.family
+    return (
+        _markov(data, family, frame)
+        if isinstance(family, Markov)
+        else _congruency(data, family, frame)
+    )
 
+
+def _markov(data: Data, markov: Markov, frame: "pd.DataFrame | None") -> "Study":
+    from bayes_seqcat.data.reading import read
     from bayes_seqcat.markov.observations import observe
 
-    observations = observe(table, analysis.data, analysis.markov)
+    table = read(data, markov.columns, frame, markov.labels)
+    observations = observe(table, data, markov)
     from bayes_seqcat.markov.study import MarkovStudy
 
-    return MarkovStudy(table, analysis.data, analysis.markov, observations)
+    return MarkovStudy(table, data, markov, observations)
+
+
+def _congruency(data: Data, congruency: Congruency, frame: "pd.DataFrame | None") -> "Study":
+    from bayes_seqcat.congruency.trials import code_trials, needed_columns
+    from bayes_seqcat.data.reading import read
+
+    table = read(data, needed_columns(data, congruency), frame, congruency.labels)
+    trials = code_trials(table, data, congruency)
+    from bayes_seqcat.congruency.study import CongruencyStudy
+
+    return CongruencyStudy(table, data, congruency, trials)
 
 
 def simulate(source: Analysis | str | Path, seed: int | None = None) -> "pd.DataFrame":
@@ -102,8 +124,7 @@ def simulate(source: Analysis | str | Path, seed: int | None = None) -> "pd.Data
     plan = source.family.simulation
     if plan is None:
         raise InputError("This analysis has no `simulation` table. Add one, or give a stored fit.")
+    family = source.family
+    module = "markov" if isinstance(family, Markov) else "congruency"
     plan = plan if seed is None else plan.model_copy(update={"seed": seed})
-
-    from bayes_seqcat.markov import simulation
-
-    return simulation.simulate(source.data, source.markov, plan)
+    return import_module(f"bayes_seqcat.{module}.simulation").simulate(source.data, family, plan)

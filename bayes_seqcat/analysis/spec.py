@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import ValidationError, model_validator
 
+from bayes_seqcat.congruency.spec import Congruency
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.errors import InputError, choices
 from bayes_seqcat.inference.spec import Sampling
@@ -36,12 +37,16 @@ class Analysis(Spec):
     feature: str | None = None
     data: Data = Data()
     sampling: Sampling = Sampling()
-    markov: Markov
+    markov: Markov | None = None
+    congruency: Congruency | None = None
 
     @property
-    def family(self) -> Markov:
+    def family(self) -> Markov | Congruency:
         """The table that describes the observations and the models."""
-        return self.markov
+        family = self.markov or self.congruency
+        if family is None or (self.markov and self.congruency):
+            raise ValueError("An analysis has either a `markov` table or a `congruency` table.")
+        return family
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

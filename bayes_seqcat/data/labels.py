@@ -1,13 +1,14 @@
 """When two labels mean the same, and how labels sort."""
 
 import re
+import unicodedata
 
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
 
 
 def canonical(label: str) -> str:
     """Give one spelling for labels such as ``1`` and ``1.0``, or ``TRUE`` and ``true``."""
-    label = label.strip()
+    label = unicodedata.normalize("NFKC", label).strip()
     return f"{float(label) + 0.0:.15g}" if NUMBER.fullmatch(label) else label.casefold()
 
 

@@ -4,7 +4,7 @@ import csv
 import glob
 import gzip
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -19,17 +19,31 @@ from bayes_seqcat.errors import InputError, choices
 
 MISSING = {"", "na", "nan", "n/a", "#n/a", "none", "null", "."}
 SIMULATED_MARK = "simulated"
+MOST_SIMULATED_ROWS = 5_000_000
 LINES_SEARCHED_FOR_HEADER = 30
 DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")
 
 
-def read(data: Data, columns: Sequence[str], frame: pd.DataFrame | None = None) -> Table:
-    """Read the columns that ``data`` and ``columns`` name, from ``frame`` if one is given."""
+def read(
+    data: Data,
+    columns: Sequence[str],
+    frame: pd.DataFrame | None = None,
+    labels: Mapping[str, Sequence[str]] | None = None,
+) -> Table:
+    """Read the columns that ``data`` and ``columns`` name, from ``frame`` if one is given.
+
+    ``labels`` gives, by column, the values that the analysis names. These are never missing, even
+    if they are words such as "none".
+    """
     wanted = list(dict.fromkeys([*data.columns, *columns]))
     credit = ""
     if frame is None and data.dataset:
         frame = datasets.load(data.dataset)
     if frame is not None:
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(
+                "The data must be a pandas DataFrame. For a file, use `Data(files=...)`."
+            )
         credit = frame.attrs.get("credit", "")
         parts = [_from_frame(frame, wanted)]
     elif data.files:
@@ -42,7 +56,10 @@ def read(data: Data, columns: Sequence[str], frame: pd.DataFrame | None = None) 
     raw = pd.concat(parts)
     if raw.empty:
         raise InputError("The data have a header but no rows.")
-    cells = pd.DataFrame({name: _as_text(raw[name], data) for name in wanted}, index=raw.index)
+    cells = pd.DataFrame(
+        {name: _as_text(raw[name], data, _missing(name, data, labels or {})) for name in wanted},
+        index=raw.index,
+    )
     simulated = data.simulated or any(part.attrs["simulated"] for part in parts)
     return _select(Table(cells, len(cells), simulated, credit), data)
 
@@ -163,14 +180,19 @@ def _with_point(text: str) -> str:
     return text.replace(",", ".") if DECIMAL_COMMA.fullmatch(text.strip()) else text
 
 
-def _as_text(column: pd.Series, data: Data) -> pd.Categorical:
+def _missing(column: str, data: Data, labels: Mapping[str, Sequence[str]]) -> set[str]:
+    if isinstance(data.missing, dict):
+        marks = data.missing.get(column, ())
+    else:  # 99 may mark a missing RT while child 99 and trial 99 exist
+        marks = () if column in (data.participant, *data.order, *data.restart) else data.missing
+    named = [label for given in (data.keep, data.levels, labels) for label in given.get(column, ())]
+    return (MISSING | {mark.strip().casefold() for mark in marks}) - {n.casefold() for n in named}
+
+
+def _as_text(column: pd.Series, data: Data, missing: set[str]) -> pd.Categorical:
     """Clean each distinct value once. An ordered categorical keeps its order."""
     ordered = isinstance(column.dtype, pd.CategoricalDtype) and bool(column.dtype.ordered)
     codes, values = pd.factorize(column, sort=ordered)
-    missing = MISSING | {mark.strip().casefold() for mark in data.missing}
-    # A value that an option names is a label, even if it is a word such as "none".
-    named = (*data.keep.get(str(column.name), ()), *data.levels.get(str(column.name), ()))
-    missing -= {label.casefold() for label in named}
     texts = [str(v).removesuffix(".0") if isinstance(v, float) else str(v).strip() for v in values]
     texts = list(map(_with_point, texts)) if data.decimal == "," else texts
     known = [None if {t.casefold(), t.removesuffix(".0")} & missing else t for t in texts]

@@ -69,7 +69,7 @@ def arrange(table: Table, data: Data, item: str | None = None) -> Series:
     within = [table.ranks(item, in_time=False)[0]] if item else []
 
     keys = [person, time]
-    if data.order and _repeated([*keys, *within]).size:
+    if data.order and (_repeated([*keys, *within]).size or _interleaved(person, restart, time)):
         # The counter starts afresh in each session, so sessions come first, in their own order.
         keys = [person, _session_order(table, data, person, restart), time]
         _refuse_repeats(table, data, item, _repeated([*keys, *within]))
@@ -82,6 +82,16 @@ def arrange(table: Table, data: Data, item: str | None = None) -> Series:
     time = time if data.order else position_within(series)
     session = combine([restart, visit], rows)
     return Series(table.take(original), original, names, person, series, time, session)
+
+
+def _interleaved(person: Ints, restart: Ints, time: Ints) -> bool:
+    """Tell whether sorting by time alone would shuffle sessions into each other."""
+    in_file, by_time = np.argsort(person, kind="stable"), np.lexsort((time, person))
+    as_given, as_sorted = (
+        changes(person[rows], restart[rows]).sum() for rows in (in_file, by_time)
+    )
+    sessions = combine([person, restart], len(person)).max() + 1
+    return bool(as_sorted > as_given or (as_sorted > sessions and as_sorted > len(person) / 3))
 
 
 def _session_order(table: Table, data: Data, person: Ints, restart: Ints) -> Ints:

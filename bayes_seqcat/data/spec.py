@@ -28,7 +28,8 @@ class Data(Spec):
     levels
         For a column of words, its values in order, such as ``{"phase": ["pre", "post"]}``.
     missing
-        What marks a missing value, besides an empty cell, NA, NaN, N/A, None, null and a full stop.
+        What marks a missing value, besides an empty cell, NA, NaN, N/A, None, null and a full stop:
+        one list for all measured columns, or a list for each column.
     decimal
         The decimal mark. A comma is understood without this in files that semicolons separate.
     encoding
@@ -44,7 +45,7 @@ class Data(Spec):
     restart: Labels = ()
     keep: dict[str, Labels] = {}
     levels: dict[str, Labels] = {}
-    missing: Labels = ()
+    missing: dict[str, Labels] | Labels = ()
     decimal: Literal[".", ","] = "."
     encoding: str = "utf-8-sig"
     simulated: bool = False
@@ -53,7 +54,8 @@ class Data(Spec):
     def columns(self) -> list[str]:
         """The columns that these options name."""
         participant = [self.participant] if self.participant else []
-        return [*participant, *self.order, *self.restart, *self.keep, *self.levels]
+        marked = self.missing if isinstance(self.missing, dict) else ()
+        return [*participant, *self.order, *self.restart, *self.keep, *self.levels, *marked]
 
     @field_validator("encoding")
     @classmethod
@@ -65,7 +67,11 @@ class Data(Spec):
         return name
 
     @model_validator(mode="after")
-    def _one_source(self) -> Self:
+    def _consistent(self) -> Self:
         if self.files and self.dataset:
             raise ValueError("Give `files` or `dataset`, not both.")
+        if isinstance(self.missing, tuple) and {"0", "1", "0.0", "1.0"} & set(self.missing):
+            raise ValueError(
+                "0 and 1 are also answers, so say which column they are missing in, as in `missing.rt = [0]`."
+            )
         return self

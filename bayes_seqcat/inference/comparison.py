@@ -30,10 +30,10 @@ class Comparison:
     tests
         One row per likelihood-ratio test.
     best, preferred
-        Among the fits that converged, the highest elpd, and the model with the fewest parameters
-        within one standard error of it. ``None`` if no fit converged.
+        Among the fits that passed their checks, the highest elpd, and the model with the fewest parameters
+        within one standard error of it. ``None`` if none did.
     by_bic, by_bic_participants
-        The converged models within 2 of the lowest BIC, lowest first, for the two choices of N.
+        The trusted models within 2 of the lowest BIC, lowest first, for the two choices of N.
     """
 
     table: pd.DataFrame
@@ -57,21 +57,21 @@ def compare(fits: Sequence[Fit]) -> Comparison:
         fit.name: {
             **fit.ml.model_dump(exclude={"participants", "reason"}),
             **fit.loo.model_dump(include={"elpd", "se", "p", "max_pareto_k"}),
-            "converged": fit.diagnostics.converged,
+            "trusted": fit.trusted,
         }
         for fit in fits
     }
     table = pd.DataFrame.from_dict(rows, orient="index").rename(columns={"p": "p_loo"})
     table = table.astype(dict.fromkeys(["log_likelihood", "aic", "bic", "bic_participants"], float))
     pointwise = pd.DataFrame({fit.name: fit.tree["loo"]["elpd"].to_numpy() for fit in fits})
-    trusted = table[table["converged"]]
+    trusted = table[table["trusted"]]
     best = None if trusted.empty else str(trusted["elpd"].idxmax())
 
     differences = pointwise.sub(pointwise[best or table["elpd"].idxmax()], axis=0)
     table["elpd_diff"] = differences.sum()
     table["se_diff"] = np.sqrt(len(differences) * differences.var(ddof=0))
     table["weight"] = _stacking(pointwise[trusted.index])
-    close = table[table["converged"] & (table["elpd_diff"] >= -table["se_diff"])]
+    close = table[table["trusted"] & (table["elpd_diff"] >= -table["se_diff"])]
     simplest = close.sort_values(["parameters", "elpd"], ascending=[True, False], kind="stable")
     return Comparison(
         table.rename_axis("model"),

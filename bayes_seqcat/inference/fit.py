@@ -64,8 +64,18 @@ class Fit(ABC):
         """The PyMC model that was sampled."""
 
     @property
+    def trusted(self) -> bool:
+        """Whether the fit converged and has no fatal note, and so may enter a verdict."""
+        return self.diagnostics.converged and not any(note.fatal for note in self.notes)
+
+    @property
+    def compared(self) -> bool:
+        """Whether this fit belongs in the comparison; a companion describes other observations."""
+        return True
+
+    @property
     @abstractmethod
-    def counts(self) -> dict[str, int]:
+    def counts(self) -> dict[str, Any]:
         """``participants``, ``rows_used``, and whatever else the family counts in its data."""
 
     @abstractmethod
@@ -118,6 +128,8 @@ class Fit(ABC):
 
 class Study(Protocol):
     """Checked data and models of either family, ready to fit."""
+
+    names: list[str]
 
     def fit(self, name: str, sampling: Sampling, progress: Progress = ...) -> Fit:
         """Fit one of the models."""

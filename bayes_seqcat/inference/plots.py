@@ -45,7 +45,7 @@ def comparison(results: Any) -> Figure:
             handles += bic.plot(distance, rows, marker, color=COLOURS[1] if marker == "s" else INK)
             labels.append(f"BIC with N = {n:,}")
     bic.set_xlabel("lowest BIC minus BIC; right is better")
-    names = [name if ok else f"{name} (not converged)" for name, ok in table["converged"].items()]
+    names = [name if ok else f"{name} (set aside)" for name, ok in table["trusted"].items()]
     label_positions(loo.yaxis, names, most=len(names))
     loo.set_ylim(len(table) - 0.5, -0.5)
     for panel in (loo, bic):
@@ -93,3 +93,15 @@ def predictive_panel(panel: Any, rows: pd.DataFrame, vertical: bool = True) -> l
     posterior = lines(at, rows["lower"], rows["upper"], color=SKY, linewidth=7)
     points = (at, rows["observed"]) if vertical else (rows["observed"], at)
     return [prior, posterior, *panel.plot(*points, "o", color=INK, markersize=3)]
+
+
+def zoom(panel: Any, rows: pd.DataFrame) -> None:
+    """Fit a panel to the observations and the posterior. A wide prior may run off it."""
+    low, high = (
+        rows[["observed", "lower"]].min(axis=None),
+        rows[["observed", "upper"]].max(axis=None),
+    )
+    margin = (high - low) / 2 or 0.1
+    bottom = np.clip(rows["prior_lower"].min(), low - margin, low)
+    top = np.clip(rows["prior_upper"].max(), high, high + margin)
+    panel.set_ylim(bottom - margin / 10, top + margin / 10)

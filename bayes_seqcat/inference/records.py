@@ -102,7 +102,11 @@ class Loo(Record):
 
 
 class Note(Record):
-    """Something that a reader should know about a fit. A serious note bears on trusting it."""
+    """Something that a reader should know about a fit.
+
+    A serious note bears on trusting the fit, and a fatal one keeps it out of any verdict.
+    """
 
     text: str
     serious: bool = False
+    fatal: bool = False

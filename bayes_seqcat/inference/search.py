@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -35,24 +36,39 @@ class Mode:
     starts: int
 
 
-def climb(density: Density, prior: float, tolerance: float, start: Floats) -> Peak:
-    """Go uphill until a step gains less than about ``tolerance``."""
+def climb(
+    density: Density, prior: float, tolerance: float, start: Floats, rescale: bool = False
+) -> Peak:
+    """Go uphill until a step gains less than about ``tolerance``.
+
+    With ``rescale``, parameters are measured in their conditional SDs, which are found again on
+    the way. That pays where some are known far more precisely than others.
+    """
     function = density.weighted(prior)
     if not density.size:
         return Peak(float(function(start)[0]), start)
+    if rescale:
+        start = _climb(function, density.spread(start), max(tolerance, 0.1), start).point
+    return _climb(
+        function, density.spread(start) if rescale else np.ones(len(start)), tolerance, start
+    )
 
+
+def _climb(
+    function: Callable[[Floats], Any], scale: Floats, tolerance: float, start: Floats
+) -> Peak:
     def downhill(x: Floats) -> tuple[float, Floats]:
-        value, gradient = function(x)
+        value, gradient = function(x * scale)
         return (
-            (-value, -gradient)
+            (-value, -gradient * scale)
             if np.isfinite(value + gradient.sum())
             else (1e100, np.zeros(len(x)))
         )
 
-    size = max(abs(downhill(start)[0]), 1.0)
+    size = max(abs(downhill(start / scale)[0]), 1.0)
     options = {"ftol": tolerance / size, "gtol": 1e-6, "maxiter": 5000, "maxcor": 20}
-    found = minimize(downhill, start, jac=True, method="L-BFGS-B", options=options)
-    return Peak(-float(found.fun), found.x)
+    found = minimize(downhill, start / scale, jac=True, method="L-BFGS-B", options=options)
+    return Peak(-float(found.fun), found.x * scale)
 
 
 def search(

@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference.figures import label_positions, legend, panels, plain
-from bayes_seqcat.inference.plots import PREDICTIVE_LEGEND, predictive_panel
+from bayes_seqcat.inference.plots import PREDICTIVE_LEGEND, predictive_panel, zoom
 from bayes_seqcat.markov.checks import MEAN, PATTERN
 from bayes_seqcat.markov.fit import MarkovFit
 
@@ -24,17 +24,7 @@ def item_means(fit: MarkovFit) -> Figure:
             list(table["period"]),
             most=12 if columns == 1 else 8 - 2 * (len(table) > 8),
         )
-        # A wide prior would flatten what matters, so it is allowed to run off the panel.
-        low, high = (
-            table[["observed", "lower"]].min(axis=None),
-            table[["observed", "upper"]].max(axis=None),
-        )
-        margin = (high - low) or 0.1
-        limits = (
-            max(low - margin, table["prior_lower"].min()),
-            min(high + margin, table["prior_upper"].max()),
-        )
-        panel.set_ylim(min(limits[0], low) - margin / 20, max(limits[1], high) + margin / 20)
+        zoom(panel, table)
         panel.set_title(plain(name), fontsize=10)
         panel.set_xlabel(plain(fit.observations.step_name), fontsize=9)
     for panel in axes[len(groups) :]:

@@ -71,12 +71,15 @@ def decode(
 
 
 class _Tally:
-    """Counts over sampled paths. Series without any response say nothing, and are left out."""
+    """Counts over sampled paths, each cut at its last response: what follows is only a forecast."""
 
     def __init__(self, seen: Observations, strategies: dict[str, str]) -> None:
         self.states, self.steps = list(strategies), seen.steps
         self.strategy, self.strategies = pd.factorize(np.array(list(strategies.values())))
-        self.rows = np.isin(seen.series, seen.series[seen.answered])
+        last = np.maximum.reduceat(
+            np.where(seen.answered, seen.step, -1), np.flatnonzero(seen.step == 0)
+        )
+        self.rows = seen.step <= last[seen.series]
         self.step, self.series = seen.step[self.rows], seen.series[self.rows]
         self.first = np.flatnonzero(changes(self.series))
         self.last = np.append(self.first[1:], len(self.series)) - 1

@@ -9,7 +9,7 @@ import pandas as pd
 import pymc as pm
 import xarray as xr
 
-from bayes_seqcat.arrays import Floats
+from bayes_seqcat.arrays import Floats, Ints
 from bayes_seqcat.data.reading import SIMULATED_MARK, read
 from bayes_seqcat.data.table import Table
 from bayes_seqcat.inference.fit import Fit, FitRecord
@@ -23,7 +23,7 @@ from bayes_seqcat.markov.decoding import Decoding, decode
 from bayes_seqcat.markov.labelling import nesting
 from bayes_seqcat.markov.likelihood import Likelihood
 from bayes_seqcat.markov.model import build
-from bayes_seqcat.markov.observations import Observations, observe
+from bayes_seqcat.markov.observations import Observations, observe, observe_beside
 from bayes_seqcat.markov.parameters import Layout, Parameters
 from bayes_seqcat.markov.posterior import RAW, SAMPLE, from_dataset, to_dataset
 from bayes_seqcat.markov.simulation import replicate
@@ -121,8 +121,8 @@ class MarkovFit(Fit):
         if frame is None:
             return self._by_row(self.table, self.observations, self.decoding)
         data = data.model_copy(update={"keep": {}})
-        table = read(data, markov.columns, frame)
-        observations = observe(table, data, markov, self.record.columns)
+        table = read(data, markov.columns, frame, markov.labels)
+        observations = observe_beside(table, self.table, data, markov, self.record.columns)
         return self._by_row(table, observations, self._decode(observations)).set_axis(frame.index)
 
     def _by_row(self, table: Table, observations: Observations, decoding: Decoding) -> pd.DataFrame:
@@ -140,21 +140,23 @@ class MarkovFit(Fit):
         one = self.draws[np.random.default_rng(seed).integers(len(self.draws))]
         return replicate(self.table, self.record.markov, self.observations, self.layout, one, seed)
 
-    def _replications(self, count: int, seed: int) -> tuple[Parameters, list[Iterator[Floats]]]:
+    def _replications(self, draws: Ints, seed: int) -> tuple[Parameters, list[Iterator[Floats]]]:
         """Give prior draws, and responses simulated from the posterior and from those draws."""
         likelihood, rng = Likelihood(self.observations), np.random.default_rng([seed, 4])
-        prior = self.layout.prior(rng, count)
+        prior = self.layout.prior(rng, len(draws))
 
         def responses(draws: Parameters) -> Iterator[Floats]:
             return (likelihood.simulate(draws[d], rng)[1] for d in range(len(draws)))
 
-        return prior, [responses(self.draws[thinned(len(self.draws), count)]), responses(prior)]
+        return prior, [responses(self.draws[draws]), responses(prior)]
 
     @cached_property
     def checks(self) -> pd.DataFrame:
         """Pattern frequencies, item means and dispersion, beside their predictive intervals."""
         statistics = Statistics(self.observations)
-        after, before = self._replications(REPLICATIONS, self.record.sampling.seed)[1]
+        after, before = self._replications(
+            thinned(len(self.draws), REPLICATIONS), self.record.sampling.seed
+        )[1]
         return check_table(
             statistics.labels, statistics, self.observations.responses, after, before
         )
@@ -162,11 +164,20 @@ class MarkovFit(Fit):
     def predictive(self, draws: int = 200, seed: int = 1) -> xr.DataTree:
         """Give ``tree`` with ArviZ's prior, prior predictive and posterior predictive groups."""
         tree, observed = self.tree.copy(), self.tree["observed_data"]["responses"]
-        prior, replications = self._replications(draws, seed)
-        tree["prior"] = to_dataset(self.layout, prior)
+        chains, length = self.posterior.sizes["chain"], self.posterior.sizes["draw"]
+        each = thinned(length, -(-draws // chains))
+        prior, replications = self._replications(
+            (np.arange(chains)[:, None] * length + each).ravel(), seed
+        )
+        tree["prior"] = to_dataset(self.layout, prior, chains).assign_coords(draw=each)
         for group, responses in zip(["posterior", "prior"], replications, strict=True):
-            values = ((*SAMPLE, *observed.dims), np.array([list(responses)]))
-            tree[f"{group}_predictive"] = xr.Dataset({"responses": values}, observed.coords)
+            values = (
+                (*SAMPLE, *observed.dims),
+                np.reshape(list(responses), (chains, -1, *observed.shape)),
+            )
+            tree[f"{group}_predictive"] = xr.Dataset(
+                {"responses": values}, {**observed.coords, "chain": range(chains), "draw": each}
+            )
         return tree
 
     def test_caveat(self, smaller: Self) -> Note | None:

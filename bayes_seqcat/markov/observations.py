@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
 
 from bayes_seqcat.arrays import Bools, Floats, Ints
 from bayes_seqcat.data.series import Series, arrange, changes, combine, position_within
@@ -14,6 +15,9 @@ from bayes_seqcat.data.table import Table
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.markov.coding import Column, describe_columns, read_values
 from bayes_seqcat.markov.spec import Markov
+
+# The share of similar series that must have a time, between two rows or before the first.
+HELD_BETWEEN, HELD_BEFORE = 0.25, 0.5
 
 
 @dataclass(frozen=True)
@@ -134,22 +138,55 @@ def _steps(series: Series, fill: bool) -> tuple[Ints, bool]:
         {key: getattr(series, key)[new] for key in ("series", "session", "time")}
     )
     step = position_within(occasions["series"].to_numpy())
-    if fill:
-        for _, session in occasions.groupby("session"):
-            on_grid = _on_grid(session["series"].to_numpy(), session["time"].to_numpy())
-            step[session.index] = step[session.index] if on_grid is None else on_grid
+    for _, session in occasions.groupby("session") if fill else ():
+        series_of = session["series"].to_numpy()
+        skipped = _skipped(series_of, session["time"].to_numpy())
+        step[session.index] += pd.Series(skipped).groupby(series_of).cumsum().to_numpy()
     pairs = combine([step, occasions["time"].to_numpy()], len(step))
     return step[np.cumsum(new) - 1], bool(pairs.max() == step.max())
 
 
-def _on_grid(series: Ints, time: Ints) -> Ints | None:
-    """Place occasions on the grid of all their times, unless those are not really shared."""
+def _skipped(series: Ints, time: Ints) -> Ints:
+    """Count the occasions that are absent just before each one.
+
+    A time between two of a series' rows was missed if enough of the other series that have both
+    those rows have it too. So groups tested on different days, and one mistyped time, add nothing.
+    """
     grid, position = np.unique(time, return_inverse=True)
-    starts = changes(series)
-    first, last = position[starts], position[np.append(starts[1:], True)]
-    if np.mean(first == 0) >= 0.5:  # most begin together, so a late start is a missed occasion
-        first = np.zeros_like(first)
-    # Time stamps or ages are rarely shared, and would leave most of the grid empty.
-    if len(time) < 1.5 * len(grid) or len(time) < 0.5 * (last - first + 1).sum():
-        return None
-    return position - first[np.cumsum(starts) - 1]
+    starts, skipped = changes(series), np.zeros(len(time), dtype=np.int64)
+    if len(time) < 1.5 * len(grid):  # time stamps, which nobody shares
+        return skipped
+    holds = coo_array((np.ones(len(time)), (position, np.cumsum(starts) - 1))).tocsr()
+    before = np.where(starts, -1, np.roll(position, 1))
+    gaps = pd.DataFrame({"before": before, "after": position})[position - before > 1]
+    for (low, high), rows in gaps.groupby(["before", "after"]).groups.items():
+        peers = holds[high].toarray() * (holds[low].toarray() if low >= 0 else 1)
+        share = holds[low + 1 : high] @ peers / peers.sum()
+        skipped[rows] = (share >= (HELD_BETWEEN if low >= 0 else HELD_BEFORE)).sum()
+    return skipped
+
+
+def observe_beside(
+    table: Table, fitted: Table, data: Data, markov: Markov, columns: list[Column]
+) -> Observations:
+    """Arrange new people on the grid of those who were fitted, so that their gaps count alike."""
+    alone = observe(table, data, markov, columns)
+    if not (data.participant and data.order):
+        return alone
+    parts = [part.cells[list(table.cells)].astype(object) for part in (table, fitted)]
+    for mark, part in zip("ab", parts, strict=True):  # the new people sort first
+        part[data.participant] = mark + " " + part[data.participant]
+    kinds = {
+        name: kind if kind.ordered else "category" for name, kind in table.cells.dtypes.items()
+    }
+    both = observe(replace(table, cells=pd.concat(parts).astype(kinds)), data, markov, columns)
+    lengths = both.lengths[: len(alone.lengths)]
+    return replace(
+        both,
+        responses=both.responses[: lengths.sum()],
+        trials=both.trials[: lengths.sum()],
+        lengths=lengths,
+        owner=both.owner[: len(lengths)],
+        participants=[name[2:] for name in both.participants[: len(alone.participants)]],
+        occasion_of=both.occasion_of[: len(table)],
+    )

@@ -10,6 +10,7 @@ from bayes_seqcat.inference.records import Note
 from bayes_seqcat.inference.search import SAME_HEIGHT
 from bayes_seqcat.markov.constraints import targets
 from bayes_seqcat.markov.modes import Modes, collapsed
+from bayes_seqcat.markov.observations import Observations
 from bayes_seqcat.markov.parameters import Layout, Parameters
 from bayes_seqcat.markov.spec import MarkovModel
 
@@ -25,14 +26,32 @@ def remarks(
     draws: Parameters,
     order: Ints,
     occasions: Floats,
+    seen: Observations,
 ) -> list[Note]:
     """Remark on a fit, given each draw's relabelling and the occasions expected in each state."""
     return [
+        *_unidentified(layout, seen),
         *_surplus(layout, order, occasions),
         *_collapsed(layout, modes, draws.mean()),
         *_left_pattern(model, layout, draws.mean()),
         *_search(modes),
     ]
+
+
+def _unidentified(layout: Layout, seen: Observations) -> Iterator[Note]:
+    """A model cannot have more parameters than there are response patterns, less one."""
+    if layout.continuous:
+        return
+    binomial = [column.family == "binomial" for column in layout.columns]
+    outcomes = np.where(binomial, seen.trials.max(axis=0) + 1, seen.kinds)
+    # Counts with differing numbers of trials still have no more moments than the largest.
+    log_patterns = seen.lengths.max() * np.log(outcomes).sum()
+    if log_patterns < np.log(layout.size + 0.5):
+        yield Note(
+            text=f"The model is not identified: it has {layout.size} parameters, but the responses can "
+            f"determine only {np.exp(log_patterns) - 1:.0f}. Its estimates come partly from the priors.",
+            fatal=True,
+        )
 
 
 def _surplus(layout: Layout, order: Ints, occasions: Floats) -> Iterator[Note]:
@@ -68,7 +87,7 @@ def _collapsed(layout: Layout, modes: Modes, mean: Parameters) -> Iterator[Note]
                 f' "{layout.continuous[column].name}". Look for a repeated value, such as a'
                 " time-out."
             ),
-            serious=True,
+            fatal=True,
         )
     if modes.maximum != 0:
         yield Note(

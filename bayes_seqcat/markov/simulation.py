@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_seqcat.data.reading import SIMULATED_MARK, read
+from bayes_seqcat.data.reading import MOST_SIMULATED_ROWS, SIMULATED_MARK, read
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.data.table import Table
 from bayes_seqcat.errors import InputError, quoted
@@ -17,8 +17,6 @@ from bayes_seqcat.markov.observations import Observations, observe
 from bayes_seqcat.markov.parameters import Layout, Parameters
 from bayes_seqcat.markov.posterior import RAW, to_dataset
 from bayes_seqcat.markov.spec import Markov, Simulation
-
-MOST_ROWS = 5_000_000
 
 
 def replicate(
@@ -67,8 +65,10 @@ def simulate(data: Data, markov: Markov, plan: Simulation) -> pd.DataFrame:
         data.order[0]: occasions,
     }
     design |= {markov.item: list(markov.items)} if markov.item else {}
-    if (rows := np.prod([len(values) for values in design.values()])) > MOST_ROWS:
-        raise InputError(f"The simulation would have {rows:,} rows; the limit is {MOST_ROWS:,}.")
+    if (rows := np.prod([len(values) for values in design.values()])) > MOST_SIMULATED_ROWS:
+        raise InputError(
+            f"The simulation would have {rows:,} rows; the limit is {MOST_SIMULATED_ROWS:,}."
+        )
     frame = pd.MultiIndex.from_product(list(design.values()), names=list(design)).to_frame(
         index=False
     )
@@ -87,7 +87,7 @@ def simulate(data: Data, markov: Markov, plan: Simulation) -> pd.DataFrame:
     layout = lay_out(plan.truth, columns, moves=len(occasions) > 1)
     _refuse_free(layout)
     plain = Data(participant=data.participant, order=data.order)
-    table = read(plain, markov.columns, frame)
+    table = read(plain, markov.columns, frame, markov.labels)
     seen = observe(table, plain, markov, columns)
     return replicate(table, markov, seen, layout, layout.generic()[0], plan.seed)
 

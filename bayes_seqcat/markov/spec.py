@@ -271,6 +271,12 @@ class Markov(Spec):
         return [*self.responses, *trials, *([self.item] if self.item else [])]
 
     @property
+    def labels(self) -> dict[str, tuple[str, ...]]:
+        """The values that these options name, by column."""
+        items = {self.item: self.items} if self.item else {}
+        return {name: response.levels for name, response in self.responses.items()} | items
+
+    @property
     def expanded(self) -> list[MarkovModel]:
         """One specification per model to fit, with all its priors. By default, 1 to 3 states."""
         models = []

@@ -36,6 +36,7 @@ class MarkovStudy:
     ) -> None:
         self.table, self.data, self.markov, self.observations = table, data, markov, observations
         self.models = {model.name: model for model in markov.expanded}
+        self.names = list(self.models)
         moves = bool(observations.lengths.max() > 1)
         self.layouts = {
             name: lay_out(m, observations.columns, moves) for name, m in self.models.items()
@@ -100,7 +101,9 @@ class MarkovStudy:
             ml=self._maximum(layout, modes),
             loo=validation,
             diagnostics=run.diagnostics,
-            notes=remarks(self.models[name], layout, modes, draws, order, occasions),
+            notes=remarks(
+                self.models[name], layout, modes, draws, order, occasions, self.observations
+            ),
             versions=versions(),
         )
         observed = (("occasion", "column"), self.observations.responses)

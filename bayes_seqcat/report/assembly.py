@@ -4,35 +4,39 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
-from scipy.stats import binom
 
 from bayes_seqcat.inference import plots
 from bayes_seqcat.inference.comparison import Comparison
 from bayes_seqcat.inference.fit import Fit
 from bayes_seqcat.inference.loo import FEWEST_PARTICIPANTS
 from bayes_seqcat.inference.records import MAX_PARETO_K, MAX_RHAT, MIN_ESS
-from bayes_seqcat.report import markov
+from bayes_seqcat.report import congruency, markov
+from bayes_seqcat.report.checks import misfits
 from bayes_seqcat.report.document import Block, Chapters, Document, Picture, Quote, Section
 from bayes_seqcat.report.verdict import verdict
 from bayes_seqcat.report.wording import counted, listed, number, p_value, table
 
-CHAPTERS: dict[str, Callable[[Any, Any], Chapters]] = {"markov": markov.chapters}
+CHAPTERS: dict[str, Callable[[Any, Any], Chapters]] = {
+    "markov": markov.chapters,
+    "congruency": congruency.chapters,
+}
 
 
 def assemble(title: str, fits: Sequence[Fit], comparison: Comparison, featured: Fit) -> Document:
     """Put the report together."""
     chapters = CHAPTERS[featured.family](fits, featured)
     assurances, warnings = _trust(fits, featured, chapters.check_table)
-    findings = chapters.answer if featured.diagnostics.converged else []
+    findings = chapters.answer if featured.trusted else []
+    compared = [fit for fit in fits if fit.compared]
     credit = [f"Source: {featured.table.credit}"] if featured.table.credit else []
     sections = [
         Section("Data and exclusions", [*credit, *chapters.data]),
         Section("Model and priors", chapters.model),
-        Section("Comparison", _comparison(fits, comparison)),
+        Section("Comparison", _comparison(compared, comparison)),
         *chapters.findings,
         Section("Predictive checks", chapters.checks),
         Section("Diagnostics", _diagnostics(fits, featured)),
-        Section("Methods", [Quote(f"{chapters.methods} {_methods(fits, featured)}")]),
+        Section("Methods", [Quote(f"{chapters.methods} {_methods(compared, featured)}")]),
         Section("Versions and seed", [_versions(featured)]),
     ]
     files = {
@@ -42,11 +46,11 @@ def assemble(title: str, fits: Sequence[Fit], comparison: Comparison, featured: 
         f"checks_{featured.name}": chapters.check_table,
         **chapters.files,
     }
-    answer = [" ".join(verdict(comparison)), *findings] if len(fits) > 1 else findings
+    answer = [" ".join(verdict(comparison)), *findings] if len(compared) > 1 else findings
     return Document(
         title,
         featured.table.simulated,
-        answer or ["The fit failed its convergence checks, so no conclusion is drawn from it."],
+        answer or ["The fit failed its checks, so no conclusion is drawn from it."],
         assurances,
         [*warnings, *chapters.warnings],
         chapters.lead,
@@ -65,7 +69,8 @@ def _trust(fits: Sequence[Fit], featured: Fit, checks: pd.DataFrame) -> tuple[li
             warnings.append(
                 " ".join([f"“{fit.name}” did not converge in {tried}: {misses}.", *likely])
             )
-        if fit.loo.unreliable:
+        warnings += [f"“{fit.name}”: {note.text}" for note in fit.notes if note.fatal]
+        if fit.loo.unreliable and fit.compared:
             warnings.append(
                 f"LOO for “{fit.name}” may be too favourable: Pareto k stays above {MAX_PARETO_K}"
                 f" for {counted(fit.loo.unreliable, fit.loo.unit)}. Raise `refits` under"
@@ -75,14 +80,11 @@ def _trust(fits: Sequence[Fit], featured: Fit, checks: pd.DataFrame) -> tuple[li
         assurances.append(
             f"{'Every' if len(fits) > 1 else 'The'} fit converged, with no divergences."
         )
-    if not any(fit.loo.unreliable for fit in fits):
+    if not any(fit.loo.unreliable for fit in fits if fit.compared):
         assurances.append("The LOO estimates are reliable.")
     warnings += [note.text for note in featured.notes if note.serious]
 
-    # Kinds are judged apart, or hundreds of pattern frequencies would drown a failure elsewhere.
-    kinds = checks.groupby("check", sort=False)["outside"].agg(["sum", "size"])
-    failed = kinds[binom.sf(kinds["sum"] - 1, kinds["size"], 0.05) < 0.01]
-    tallies = [f"{kind} ({row['sum']} of {row['size']})" for kind, row in failed.iterrows()]
+    tallies = misfits(checks)
     if tallies:
         warnings.append(
             f"“{featured.name}” does not reproduce all of the data. Too many statistics fall"
@@ -101,7 +103,7 @@ def _comparison(fits: Sequence[Fit], comparison: Comparison) -> list[Block]:
     first, starred = fits[0], comparison.preferred if len(fits) > 1 else None
     rows = [
         {
-            "Model": str(name) + " *" * (name == starred) + " †" * (not row["converged"]),
+            "Model": str(name) + " *" * (name == starred) + " †" * (not row["trusted"]),
             "Log-lik.": number(row["log_likelihood"]),
             "Par.": row["parameters"],
             "AIC": number(row["aic"], 1),
@@ -128,7 +130,7 @@ def _comparison(fits: Sequence[Fit], comparison: Comparison) -> list[Block]:
         " stacking weights."
     )
     caption += " * Preferred by LOO." * (starred is not None)
-    caption += " † Did not converge." * (not comparison.table["converged"].all())
+    caption += " † Failed its checks." * (not comparison.table["trusted"].all())
     blocks: list[Block] = [table(caption, rows), " ".join(verdict(comparison))]
     remarks = [
         f"“{t.smaller}” against “{t.larger}”: {t.caveat}"

@@ -1,9 +1,32 @@
 """Predictive checks in words and tables."""
 
 import pandas as pd
+from scipy.stats import binom
 
 from bayes_seqcat.report.document import Block, Table
 from bayes_seqcat.report.wording import digits_for, number, table
+
+FEW = 20
+
+
+def misfits(checks: pd.DataFrame) -> list[str]:
+    """Name the kinds of statistic that the model fails to reproduce.
+
+    Kinds are judged apart, or hundreds of pattern frequencies would drown a failure elsewhere. A
+    kind fails if more of it falls outside than chance allows or, where it has only a few
+    statistics, if one is far outside.
+    """
+    named = []
+    for kind, rows in checks.groupby("check", sort=False):
+        outside, width = rows["outside"].sum(), rows["upper"] - rows["lower"]
+        far = (rows["observed"] > rows["upper"] + width / 3) | (
+            rows["observed"] < rows["lower"] - width / 3
+        )
+        if binom.sf(outside - 1, len(rows), 0.05) < 0.01 or (
+            len(rows) <= FEW and (far & (width > 0)).any()
+        ):
+            named.append(f"{kind} ({outside} of {len(rows)})")
+    return named
 
 
 def check_summary(checks: pd.DataFrame, model: str) -> list[Block]:

@@ -44,7 +44,7 @@ def chapters(fits: Sequence[MarkovFit], featured: MarkovFit) -> Chapters:
             files[f"shifts_{fit.name}"] = fit.decoding.shifts
     return Chapters(
         answer=_answer(featured),
-        warnings=_edge(fits, featured),
+        warnings=[*_edge(fits, featured), *_gaps(featured)],
         lead=_profiles(featured),
         data=markov_setup.data(featured),
         model=markov_setup.models(fits, featured),
@@ -66,6 +66,15 @@ def _edge(fits: Sequence[MarkovFit], featured: MarkovFit) -> list[str]:
     return []
 
 
+def _gaps(fit: MarkovFit) -> list[str]:
+    added, total = fit.counts["occasions_added"], fit.counts["occasions"]
+    text = (
+        f"{added:,} of {total:,} occasions have no row and were taken to be missed. If people were "
+        'never meant to have them, set `gaps = "consecutive"`.'
+    )
+    return [text] if added > total / 10 else []
+
+
 def _unit(fit: MarkovFit) -> str:
     return "participants" if fit.counts["series"] == fit.counts["participants"] else "series"
 
@@ -76,10 +85,7 @@ def _answer(fit: MarkovFit) -> list[str]:
         f"Under “{fit.name}”{', in these simulated data' * fit.table.simulated},",
     )
     if len(states) == 1:
-        return [
-            f"{where} everyone responds in one way throughout: there are no strategies to shift"
-            " between."
-        ]
+        return [f"{where} everyone is taken to respond in one way throughout, so it has no shifts."]
     if not fit.layout.moves:
         sizes = fit.estimates.loc[[f"initial[{state}]" for state in states]]
         k = int(sizes["mean"].argmax())

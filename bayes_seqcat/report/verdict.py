@@ -7,21 +7,17 @@ from bayes_seqcat.report.wording import listed, number
 def verdict(comparison: Comparison) -> list[str]:
     """Say which model LOO prefers, and whether BIC agrees."""
     table = comparison.table
-    failed = list(table.index[~table["converged"]])
+    failed = list(table.index[~table["trusted"]])
     if comparison.preferred is None:
-        return ["No fit passed its convergence checks, so no model is preferred."]
-    aside = (
-        [f"{listed(failed, quote=True)} failed the convergence checks and took no part."]
-        if failed
-        else []
-    )
+        return ["No fit passed its checks, so no model is preferred."]
+    aside = [f"{listed(failed, quote=True)} failed the checks and took no part."] if failed else []
     if len(table) - len(failed) == 1:
         return [f"“{comparison.preferred}” has no other model to be compared with.", *aside]
     return [_by_loo(comparison), *_by_bic(comparison), *aside]
 
 
 def _by_loo(comparison: Comparison) -> str:
-    table = comparison.table[comparison.table["converged"]]
+    table = comparison.table[comparison.table["trusted"]]
     best, preferred = comparison.best, comparison.preferred
     other = table.drop(index=best)["elpd"].idxmax() if best == preferred else preferred
     gap, se = -table["elpd_diff"][other], table["se_diff"][other]
@@ -50,6 +46,10 @@ def _by_bic(comparison: Comparison) -> list[str]:
         sentences = [f"{name} ({n}) agrees."]
     else:
         sentences = [f"{name} ({n}) disagrees: it prefers “{lowest[0]}”."]
+    if lacking := list(table.index[table["trusted"] & table["bic"].isna()]):
+        sentences.append(
+            f"That leaves out {listed(lacking, quote=True)}, for which there is no BIC."
+        )
     other = comparison.by_bic_participants
     if other and other[0] != lowest[0]:
         sentences.append(

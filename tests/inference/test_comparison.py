@@ -32,7 +32,7 @@ def stand_in(name, elpd, parameters, log_likelihood, converged=True):
             refitted=0,
             unreliable=0,
         ),
-        diagnostics=SimpleNamespace(converged=converged),
+        trusted=converged,
         record=SimpleNamespace(model=SimpleNamespace(extends=())),
         tree=xr.DataTree.from_dict(
             {"loo": xr.Dataset({"elpd": ("unit", elpd)}), "observed_data": None}
@@ -74,9 +74,7 @@ def test_a_failed_fit_gets_no_verdict_and_no_weight():
     comparison = compare([failed, stand_in("a", -5.0, 2, -500), stand_in("b", -6.0, 3, -600)])
     assert (comparison.preferred, comparison.by_bic) == ("a", ["a"])
     assert np.isnan(comparison.table.loc["failed", "weight"])
-    assert verdict(compare([failed])) == [
-        "No fit passed its convergence checks, so no model is preferred."
-    ]
+    assert verdict(compare([failed])) == ["No fit passed its checks, so no model is preferred."]
 
 
 def test_stacking_survives_long_series():

@@ -102,7 +102,7 @@ def test_arviz_and_pymc_work_on_a_fit(two):
     assert az.loo(two.tree).elpd == pytest.approx(two.loo.elpd, abs=0.05)
     assert az.rhat(two.tree)["transition"].dims == ("from_state", "to_state")
     assert {rv.name for rv in two.model.free_RVs} >= set(two.tree["posterior"]) - set(two.posterior)
-    assert two.predictive(5)["prior_predictive"]["responses"].shape == (1, 5, 1800, 3)
+    assert two.predictive(8)["prior_predictive"]["responses"].shape == (4, 2, 1800, 3)
 
 
 def test_missing_data_of_every_kind_are_skipped_and_counted():
@@ -182,3 +182,28 @@ def test_a_fit_that_misses_the_criteria_is_rerun_and_then_reported():
     diagnostics = fit(learners(), sampling=short).diagnostics
     assert (diagnostics.runs, diagnostics.draws, diagnostics.converged) == (2, 100, False)
     assert "bulk ESS" in " ".join(diagnostics.misses)
+
+
+def test_a_new_persons_gaps_count_as_they_do_in_the_fit():
+    frame = learners().drop(index=[1, 2, 3])
+    result = fit(frame)
+    alone = result.decode(frame[:3])
+    assert_allclose(alone["filtered[S2]"], result.decode()["filtered[S2]"][:3])
+
+
+def test_empty_rows_after_dropping_out_add_no_shifts():
+    frame = learners()
+    gone = (frame["id"] > 10) & (frame["t"] > 2)
+    emptied = frame.assign(**{c: frame[c].mask(gone) for c in "abc"})
+    shares = [fit(rows).decoding.shifted["mean"] for rows in (frame[~gone], emptied)]
+    assert shares[0] == pytest.approx(shares[1], abs=0.02)
+
+
+def test_a_model_with_more_parameters_than_patterns_gets_no_verdict():
+    frame = learners(people=100, occasions=1)
+    two_items, three_items = (
+        fit(frame, 2, dict.fromkeys(items, "bernoulli")) for items in ("ab", "abc")
+    )
+    assert "5 parameters, but the responses can determine only 3" in notes(two_items)
+    assert not two_items.trusted
+    assert "not identified" not in notes(three_items)

@@ -121,3 +121,37 @@ def test_values_outside_a_family_name_their_row(response, value, message):
 def test_a_measurement_is_refused_as_a_category():
     with pytest.raises(sc.InputError, match="240 different values"):
         seen(learners().assign(x=np.arange(240)), responses={"x": "categorical"})
+
+
+def test_sessions_whose_clocks_restart_are_not_interleaved():
+    frame = learners(occasions=12).assign(session=lambda f: f["t"] > 6)
+    frame["t"] = (frame["t"] - 1) % 6 + np.random.default_rng(0).random(len(frame))
+    data = sc.Data(participant="id", order="t", restart="session")
+    for rows in (frame, frame.sample(frac=1, random_state=0)):
+        assert_array_equal(seen(rows, data=data).responses, frame[list("abc")])
+
+
+def test_other_peoples_schedules_and_slips_add_no_occasions():
+    frame = learners()
+    two_days = frame.assign(t=7 * frame["t"] + frame["id"] % 2)
+    one_slip = frame.assign(t=frame["t"] + 0.5 * (frame.index == 2))
+    for table in (two_days, one_slip):
+        assert_same(seen(table), seen(frame))
+
+
+def test_marks_for_missing_spare_declared_levels_and_other_columns():
+    frame = learners().assign(
+        a=lambda f: f["a"].map({0: "none", 1: "some"}), rt=lambda f: f.index % 5
+    )
+    responses = {
+        "a": {"family": "bernoulli", "levels": ["none", "some"]},
+        "b": "bernoulli",
+        "rt": "normal",
+    }
+    for missing in ({"rt": [0]}, [4]):
+        data = sc.Data(participant="id", order="t", missing=missing)
+        assert list(
+            np.isnan(seen(frame, responses=responses, data=data).responses).sum(axis=0)
+        ) == [0, 0, 48]
+    with pytest.raises(ValueError, match="say which column"):
+        sc.Data(missing=[0])

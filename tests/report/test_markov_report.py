@@ -42,7 +42,7 @@ def test_without_strategies_the_report_claims_none(tmp_path):
     frame = learners(accuracy=(0.6, 0.6)).assign(simulated=True)
     html = report(tmp_path, frame, [1, 2], sampling=sc.Sampling())
     assert "LOO prefers “m-1”" in first_screen(html)
-    assert "no strategies to shift between" in first_screen(html)
+    assert "one way throughout" in first_screen(html)
     assert all(text.startswith("Simulated data.") for text in re.findall("<figcaption>(.*)", html))
     assert all("Simulated data" in path.read_text() for path in tmp_path.glob("figures/*.svg"))
     assert all("simulated" in pd.read_csv(path) for path in tmp_path.glob("tables/*.csv"))
@@ -66,3 +66,11 @@ def test_a_failed_fit_is_on_the_first_screen_and_gives_no_finding(tmp_path):
 )
 def test_one_occasion_and_one_person_have_their_own_answers(tmp_path, shape, words):
     assert words in first_screen(report(tmp_path, learners(**shape), sampling=sc.Sampling()))
+
+
+def test_one_statistic_far_outside_is_a_misfit(tmp_path):
+    screen = first_screen(
+        report(tmp_path, learners(occasions=12), 1, {"a": "bernoulli"}, sampling=sc.Sampling())
+    )
+    assert "lag-1 correlation (1 of 1)" in screen
+    assert "All checks pass" not in screen

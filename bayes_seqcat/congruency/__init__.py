@@ -1,0 +1,1 @@
+"""The sequential congruency effect, as a hierarchical model of single-trial RTs."""

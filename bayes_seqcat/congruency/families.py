@@ -1,0 +1,127 @@
+"""What each family of trial distributions means: its scale, mean, density and draws."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
+from scipy import stats
+from scipy.special import expit, logit
+
+from bayes_seqcat.arrays import Floats
+from bayes_seqcat.congruency.trials import Trials
+from bayes_seqcat.errors import InputError
+from bayes_seqcat.inference.records import Record
+
+SHIFTED, EX_GAUSSIAN, LOGISTIC = "shifted-lognormal", "ex-gaussian", "logistic"
+
+
+@dataclass(frozen=True)
+class Extra:
+    """A positive parameter beside the coefficients. Its log is normal across people.
+
+    ``centre`` and ``prior`` are the normal prior of that log's mean, in the family's ``unit``
+    except for the shift, which is in ms. ``person`` is the half-normal prior of its SD.
+    """
+
+    name: str
+    centre: float
+    prior: float
+    person: float = 0.5
+
+
+class Family(Record):
+    """A family, and the scale on which it is fitted.
+
+    Models work on ``(RT - centre) / unit``, or the same for log RT, where ``unit`` is the typical
+    SD of one person's trials. So one set of priors suits any task. Error rates work on the logit.
+    """
+
+    name: str
+    centre: float
+    unit: float
+
+    @classmethod
+    def of(cls, name: str, trials: Trials) -> Self:
+        """Measure the scale of the trials that are used."""
+        if name == LOGISTIC:
+            return cls(name=name, centre=logit(0.05), unit=1.0)
+        y = trials.rt[trials.used]
+        y = np.log(y) if name.endswith("lognormal") else y
+        person = trials.series.participant[trials.used]
+        means = np.bincount(person, y) / np.bincount(person).clip(1)
+        if not (unit := np.std(y - means[person])) > 1e-9:
+            raise InputError("No participant's RTs vary. Check which column `rt` names.")
+        return cls(name=name, centre=y.mean(), unit=unit)
+
+    @property
+    def logged(self) -> bool:
+        """Whether the linear predictor is for log RT."""
+        return self.name.endswith("lognormal")
+
+    @property
+    def scale(self) -> str:
+        """The scale of the coefficients, in words."""
+        return {SHIFTED: "log of RT above the shift", LOGISTIC: "logit", "lognormal": "log RT"}.get(
+            self.name, "ms"
+        )
+
+    @property
+    def extras(self) -> list[Extra]:
+        """The parameters beside the coefficients."""
+        if self.name == SHIFTED:
+            return [Extra("sigma", 0.3, 1.0), Extra("shift", self.centre - np.log(3), 1.0)]
+        if self.name == EX_GAUSSIAN:
+            return [Extra("sigma", -0.7, 1.0), Extra("tau", -0.3, 1.0)]
+        return [] if self.name == LOGISTIC else [Extra("sigma", 0.0, 1.0)]
+
+    def natural(self, extras: Floats) -> dict[str, Floats]:
+        """Undo the logs and the scaling of the extras, which lie along the first axis."""
+        pairs = zip(self.extras, np.exp(extras), strict=True)
+        return {
+            extra.name: values * (1.0 if extra.name == "shift" else self.unit)
+            for extra, values in pairs
+        }
+
+    def expected(self, predictor: Floats, variance: Floats, extras: Floats) -> Floats:
+        """Give the mean RT in ms, or the percentage of errors, where the predictor is normal."""
+        location, variance = self.centre + self.unit * predictor, self.unit**2 * variance
+        given = self.natural(extras)
+        if self.name == LOGISTIC:
+            nodes, weights = hermegauss(21)
+            rates = [
+                w * expit(location + np.sqrt(variance) * x)
+                for x, w in zip(nodes, weights, strict=True)
+            ]
+            return 100 * np.sum(rates, axis=0) / weights.sum()
+        if self.logged:
+            return given.get("shift", 0.0) + np.exp(location + (variance + given["sigma"] ** 2) / 2)
+        return location + given.get("tau", 0.0)
+
+    def draw(
+        self, rng: np.random.Generator, predictor: Floats, extras: dict[str, Floats]
+    ) -> Floats:
+        """Draw an RT, or 1 for an error, for each trial. ``extras`` are natural."""
+        location = self.centre + self.unit * predictor
+        if self.name == LOGISTIC:
+            return (rng.random(len(location)) < expit(location)).astype(float)
+        normal = location + extras["sigma"] * rng.standard_normal(len(location))
+        if self.logged:
+            return extras.get("shift", 0.0) + np.exp(normal)
+        return (
+            normal + extras["tau"] * rng.standard_exponential(len(location))
+            if "tau" in extras
+            else normal
+        )
+
+    def log_density(self, y: Floats, predictor: Floats, extras: dict[str, Floats]) -> Floats:
+        """Give each trial's log density on the data's own scale. ``extras`` are natural."""
+        location = self.centre + self.unit * predictor
+        if self.name == LOGISTIC:
+            return y * location - np.logaddexp(0, location)
+        sigma = extras["sigma"]
+        if self.logged:
+            return stats.lognorm.logpdf(y, sigma, extras.get("shift", 0.0), np.exp(location))
+        if self.name == EX_GAUSSIAN:
+            return stats.exponnorm.logpdf(y, extras["tau"] / sigma, location, sigma)
+        return stats.norm.logpdf(y, location, sigma)

@@ -1,0 +1,238 @@
+"""Fitting the congruency models to one table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from time import perf_counter
+
+import numpy as np
+import xarray as xr
+
+from bayes_seqcat.arrays import Floats
+from bayes_seqcat.congruency import model, posterior
+from bayes_seqcat.congruency.coordinates import settle
+from bayes_seqcat.congruency.design import INTERACTION, Design
+from bayes_seqcat.congruency.effects import Effects
+from bayes_seqcat.congruency.evidence import bayes_factors
+from bayes_seqcat.congruency.families import LOGISTIC, Family
+from bayes_seqcat.congruency.fit import CongruencyFit, CongruencyRecord, nested, selected
+from bayes_seqcat.congruency.integration import Marginal
+from bayes_seqcat.congruency.persons import Persons, reduce
+from bayes_seqcat.congruency.population import Population
+from bayes_seqcat.congruency.prediction import Predictions, draw_persons
+from bayes_seqcat.congruency.spec import ERRORS, NO_REPETITIONS, Congruency, CongruencyModel
+from bayes_seqcat.congruency.trials import Trials
+from bayes_seqcat.data.spec import Data
+from bayes_seqcat.data.table import Table
+from bayes_seqcat.errors import InputError
+from bayes_seqcat.inference import loo
+from bayes_seqcat.inference.records import Loo, MaximumLikelihood, Note
+from bayes_seqcat.inference.sampling import Progress, sample, silent
+from bayes_seqcat.inference.spec import Sampling
+from bayes_seqcat.inference.storage import versions
+from bayes_seqcat.inference.summaries import thinned
+
+PERSON_DRAWS = 1000
+# One log unit is well below any difference between models that LOO or BIC could act on.
+TOLERABLE_INTEGRATION_ERROR = 1.0
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """One model with its trials, checked and ready to fit."""
+
+    population: Population
+    trials: Trials
+    persons: Persons
+    seconds: float
+
+
+class CongruencyStudy:
+    """The models of one analysis, and the companions that are fitted beside them."""
+
+    def __init__(self, table: Table, data: Data, spec: Congruency, trials: Trials) -> None:
+        self.table, self.data, self.spec, self.trials = table, data, spec, trials
+        self.prepared = {m.name: self._prepare(m) for m in spec.expanded}
+        for larger in spec.expanded:
+            for name in larger.extends:
+                if not nested(
+                    self.prepared[name].population, self.prepared[larger.name].population
+                ):
+                    raise InputError(
+                        f'Model "{larger.name}" extends "{name}", which is not a special case of it.\n'
+                        "`extends` belongs on the model with more terms, in the same family."
+                    )
+        for companion in self._companions():
+            self.prepared[companion.name] = self._prepare(companion)
+        self.names = list(self.prepared)
+
+    def _companions(self) -> list[CongruencyModel]:
+        """Give the error-rate model and the first model without repetitions, where they apply."""
+        companions = []
+        first = self.spec.expanded[0]
+        if (self.trials.repetition[self.trials.used] == 1).any() and not selected(
+            self.trials, NO_REPETITIONS
+        ).empty_cells():
+            companions.append(
+                CongruencyModel(
+                    name=NO_REPETITIONS,
+                    **first.model_dump(
+                        include={"family", "time", "practice", "persons", "residual", "priors"}
+                    ),
+                )
+            )
+        errors = selected(self.trials, ERRORS)
+        if (errors.correct[errors.used] == 0).any():
+            companions.append(CongruencyModel(name=ERRORS, time="none", practice=False))
+        return companions
+
+    def _prepare(self, spec: CongruencyModel) -> Prepared:
+        began, trials = perf_counter(), selected(self.trials, spec.name)
+        family = Family.of(LOGISTIC if spec.name == ERRORS else spec.family, trials)
+        population = Population(family, Design.of(spec, trials, self.data.participant))
+        return Prepared(population, trials, reduce(population, trials), perf_counter() - began)
+
+    def fit(self, name: str, sampling: Sampling, progress: Progress = silent) -> CongruencyFit:
+        """Fit one of the models."""
+        prepared = self.prepared[name]
+        began, population, trials = (
+            perf_counter() - prepared.seconds,
+            prepared.population,
+            prepared.trials,
+        )
+        progress("compiling and finding the mode", None)
+        persons, mode = settle(population, prepared.persons)
+        density, effects = model.density(population, persons), Effects(population, trials)
+        start = np.pad(mode, (0, density.size - len(mode)))
+        run = sample(
+            density,
+            start,
+            lambda points: posterior.reported(population, effects, points),
+            sampling,
+            progress,
+        )
+        seconds = perf_counter() - began
+
+        progress("cross-validating", None)
+        validation = _Validation(population, trials, persons, mode, run.points, sampling)
+        pointwise = validation.pointwise()
+        budget = 0 if name in (ERRORS, NO_REPETITIONS) else sampling.refits
+        summary, by_unit = loo.leave_one_out(
+            pointwise, validation.refit, budget, progress, validation.method
+        )
+        points, factors = run.points.reshape(-1, density.size), []
+        if INTERACTION in population.names:
+            index = population.names.index(INTERACTION)
+            factors = bayes_factors(
+                density, points, index, population.mean_prior[1][index], population.family.unit
+            )
+        error = validation.marginal.error(points[-1, : population.size])
+        record = CongruencyRecord(
+            data=self.data.model_copy(update={"files": ()}),
+            sampling=sampling,
+            congruency=self.spec.model_copy(update={"models": ()}),
+            model=population.design.model,
+            family=population.family,
+            ml=MaximumLikelihood(
+                log_likelihood=validation.marginal.maximum(),
+                parameters=population.size,
+                n=int(trials.used.sum()),
+                participants=len(persons),
+            ),
+            loo=summary,
+            diagnostics=run.diagnostics,
+            bayes_factors=factors,
+            integration_error=error,
+            notes=_notes(error),
+            versions=versions(),
+        )
+        predictions = Predictions(population, trials)
+        groups = {
+            "posterior": run.posterior.merge(posterior.raw(population, run.points)),
+            "sample_stats": run.statistics,
+            "log_likelihood": xr.Dataset({"trials": pointwise}),
+            "observed_data": xr.Dataset({"trials": ("trial", predictions.observed)}),
+            "loo": by_unit,
+            "persons": posterior.of_persons(
+                population, effects, validation.person_draws, validation.names
+            ),
+        }
+        return CongruencyFit(xr.DataTree.from_dict(groups), record, self.table, seconds)
+
+
+def _notes(error: float) -> list[Note]:
+    text = (
+        f"Integrating out each person's parameters is uncertain by about {error:.1f} log units, "
+        "so smaller differences in elpd, or twice that in BIC, mean nothing."
+    )
+    return [Note(text=text, serious=True)] if error > TOLERABLE_INTEGRATION_ERROR else []
+
+
+class _Validation:
+    """The pointwise log-likelihood of one fit, by participant or, if they are few, by trial."""
+
+    def __init__(
+        self,
+        population: Population,
+        trials: Trials,
+        persons: Persons,
+        mode: Floats,
+        points: Floats,
+        sampling: Sampling,
+    ) -> None:
+        self.population, self.trials, self.persons = population, trials, persons
+        self.mode, self.points, self.sampling = mode, points, sampling
+        self.marginal = Marginal(population, persons, mode, sampling.seed)
+        self.by_participant = len(persons) >= loo.FEWEST_PARTICIPANTS
+        self.method = f"PSIS, {self.marginal.method}" if self.by_participant else "PSIS"
+        self.names = np.array(trials.series.participants)[
+            np.unique(trials.series.participant[trials.used])
+        ]
+
+    def _thinned(self, points: Floats, most: int) -> Floats:
+        return points[:, thinned(points.shape[1], most // len(points))]
+
+    @cached_property
+    def person_draws(self) -> Floats:
+        """Each person's parameters, shape (chain, draw, parameter, person)."""
+        return draw_persons(
+            self.population,
+            self.persons,
+            self._thinned(self.points, PERSON_DRAWS),
+            self.sampling.seed,
+        )
+
+    def _by_person(self, points: Floats, people: list[int] | None = None) -> Floats:
+        points = (
+            self._thinned(points, PERSON_DRAWS) if self.persons.latent and not people else points
+        )
+        values = self.marginal(
+            points.reshape(-1, points.shape[-1])[:, : self.population.size], people
+        )
+        return values.reshape(*points.shape[:2], -1)
+
+    def pointwise(self) -> xr.DataArray:
+        if self.by_participant:
+            values, unit, labels = self._by_person(self.points), "participant", self.names
+        else:
+            labels, unit = np.arange(self.trials.used.sum()), "trial"
+            draws = self.person_draws[:, :: loo.draw_step(PERSON_DRAWS, len(labels))]
+            values = Predictions(self.population, self.trials).log_density(draws)
+        coords = {"chain": np.arange(len(values)), "draw": np.arange(values.shape[1]), unit: labels}
+        return xr.DataArray(values, coords, ("chain", "draw", unit))
+
+    def refit(self, unit: int) -> Floats:
+        if self.by_participant:
+            rest = self.persons.lanes(np.delete(np.arange(len(self.persons)), unit))
+        else:
+            left_out = np.arange(len(self.trials.rt)) == np.flatnonzero(self.trials.used)[unit]
+            rest = settle(
+                self.population, reduce(self.population, self.trials.without("left out", left_out))
+            )[0]
+        density = model.density(self.population, rest)
+        points = loo.resample(
+            density, np.pad(self.mode, (0, density.size - len(self.mode))), self.sampling
+        )
+        if self.by_participant:
+            return self._by_person(points, [unit])
+        draws = draw_persons(self.population, rest, points, self.sampling.seed)
+        return Predictions(self.population, self.trials).log_density(draws, [unit])

@@ -1,0 +1,140 @@
+"""A congruency report's account of the trials, the models and the methods."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayes_seqcat.congruency.design import INTERCEPT
+from bayes_seqcat.congruency.fit import CongruencyFit
+from bayes_seqcat.congruency.trials import CELLS, NEUTRAL
+from bayes_seqcat.report.document import Block
+from bayes_seqcat.report.wording import counted, listed, table
+
+UNITS = {"s": "seconds", "ms": "milliseconds"}
+MOST_LABELS = 6
+
+
+def data(fit: CongruencyFit) -> list[Block]:
+    """Describe the coding, and account for every row."""
+    trials, spec = fit.trials, fit.record.congruency
+    left, rows = (
+        fit.table.rows_read,
+        [{"Step": "Rows read", "Removed": "", "Left": f"{fit.table.rows_read:,}"}],
+    )
+    for rule, count in {"not selected by `keep`": left - len(fit.table), **trials.removed}.items():
+        left -= count
+        if count or rule in trials.removed:
+            rows.append({"Step": rule, "Removed": f"{count:,}", "Left": f"{left:,}"})
+    if spec.type.column:
+        source = f"T is {listed(spec.type.congruent, True)} and C is {listed(spec.type.incongruent, True)} in column “{spec.type.column}”."
+        if others := trials.series.table.take(trials.rules[NEUTRAL]).levels(spec.type.column):
+            source += f" {listed(others[:MOST_LABELS], True)}{' and others' * (len(others) > MOST_LABELS)} counted as neutral."
+    else:
+        source = "A trial is T if its location is the one that the training sequence predicts, and otherwise C."
+    counts = listed(f"{fit.anova['cell_trials'][cell]:,} {cell}" for cell in CELLS)
+    lost = len(trials.series.participants) - fit.ml.participants
+    return [
+        f"{counted(fit.ml.participants, 'participant')} gave {counts} trials. Cells are named by the previous trial and then the "
+        f"current one; T is congruent and C incongruent. {source}"
+        + f" {counted(lost, 'more participant')} had no trial left."
+        * (lost > 0),
+        f"RTs were read in {UNITS[trials.unit]}, and kept from {spec.rt_limits[0]:g} to {spec.rt_limits[1]:g} ms. The previous "
+        "trial was coded before any exclusion, and never across a participant, a restart or a gap in the trial counter. "
+        f"Training is taken to last {trials.length:,} trials, the median over participants.",
+        table("Exclusions, each counted among the rows that the earlier ones left.", rows),
+    ]
+
+
+def _time(fit: CongruencyFit) -> str:
+    time, bins = fit.record.model.time, len(fit.population.design.edges) - 1
+    return {"none": "constant", "smooth": "a smooth curve", "halves": "by halves"}.get(
+        str(time), f"in {bins} bins"
+    )
+
+
+def _structure(fit: CongruencyFit) -> str:
+    model = fit.record.model
+    parts = [
+        "person intercepts only"
+        if model.persons == "intercept"
+        else f"{model.persons} person effects",
+        "no sequence effect" * (not model.interaction),
+        "no practice curve" * (not model.practice),
+        "one residual SD" * (model.residual == "shared"),
+        model.formula,
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def models(fits: Sequence[CongruencyFit], featured: CongruencyFit) -> list[Block]:
+    """State every model, and the featured one's priors."""
+    rows = [
+        {
+            "Model": f.name,
+            "Family": f.record.family.name,
+            "Effects over training": _time(f),
+            "Structure": _structure(f),
+            "Parameters": f.ml.parameters,
+        }
+        for f in fits
+    ]
+    population, family = featured.population, featured.record.family
+    priors = []
+    for extra, sd in zip(family.extras, population.sd_prior, strict=False):
+        centre = extra.centre + np.log(1 if extra.name == "shift" else family.unit)
+        priors.append((f"log {extra.name}", centre, extra.prior, sd))
+    for name, column in population.design.about.items():
+        priors.append(
+            (
+                name,
+                family.centre * (name == INTERCEPT),
+                column.prior * family.unit,
+                column.person * family.unit,
+            )
+        )
+    prior_rows = [
+        {
+            "Parameter": name,
+            "Population mean": f"Normal({centre:.3g}, {sd:.3g})",
+            "SD across people": f"HalfNormal({person:.2g})" if person else "",
+        }
+        for name, centre, sd, person in priors
+    ]
+    lkj = f" The correlations have an LKJ({featured.record.model.priors.correlation:g}) prior." * (
+        population.sizes[2] > 0
+    )
+    return [
+        "Each trial's RT depends on the current and the previous type (coded \N{MINUS SIGN}0.5 for T and 0.5 for C) and their "
+        "interaction, with coefficients that are normal across people. Effects in ms are differences of expected RTs, "
+        "averaged over that distribution and over training, for a person with the median residual SD.",
+        table("The models.", rows),
+        table(
+            f"The priors of “{featured.name}”. Coefficients are on the scale of {family.scale}.{lkj}",
+            prior_rows,
+        ),
+    ]
+
+
+def methods(featured: CongruencyFit) -> str:
+    """Write the model's part of the methods paragraph."""
+    spec, model, family = featured.record.congruency, featured.record.model, featured.record.family
+    excluded = listed(
+        ["trials without a congruent or incongruent predecessor"]
+        + ["errors"] * bool(spec.correct and spec.exclude_errors)
+        + ["trials after errors"] * bool(spec.correct and spec.exclude_post_error)
+        + [f"RTs outside {spec.rt_limits[0]:g} to {spec.rt_limits[1]:g} ms"]
+    )
+    evidence = ""
+    if featured.record.bayes_factors:
+        evidence = (
+            " Bayes factors for the population's interaction coefficient are Savage-Dickey ratios; its prior was normal "
+            f"with SD {featured.record.bayes_factors[1].prior_sd:.3g} on the scale of {family.scale}."
+        )
+    return (
+        f"We analysed {featured.ml.n:,} {'simulated ' * featured.table.simulated}trials from {counted(featured.ml.participants, 'participant')}, "
+        f"after excluding {excluded}. The hierarchical {family.name} model “{featured.name}” crossed the current with the previous "
+        f"trial type ({_structure(featured)}){', with a practice curve that varied by person' * model.practice}. Over training, the effects "
+        f"were modelled as {_time(featured).replace('by halves', 'changing by halves').replace('in ', 'changing in ', 1)}. Effects in ms are "
+        "differences of expected RTs, averaged over the distribution of person effects. The sequence effect is "
+        f"(TC \N{MINUS SIGN} TT) \N{MINUS SIGN} (CC \N{MINUS SIGN} CT).{evidence}"
+    )
