@@ -8,17 +8,17 @@ from bayes_seqcat.markov.plots import occupancy, pathways, profiles, rival, stat
 
 __all__ = [
     "cells",
-    "emergence",
-    "persons",
-    "rt_checks",
     "comparison",
     "diagnostics",
+    "emergence",
     "item_means",
     "occupancy",
     "pathways",
     "patterns",
+    "persons",
     "profiles",
     "rival",
+    "rt_checks",
     "state_map",
     "transitions",
 ]

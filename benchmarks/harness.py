@@ -7,6 +7,7 @@ are done before its clock starts, and are counted under "whole process".
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,9 +18,11 @@ from typing import Any
 
 import numpy as np
 
-type Contender = Callable[[str, int], dict[str, Any]]
+type Contender = Callable[[str, int], dict[str, Any] | None]
 
 EFFORTS = 5
+# A peer whose first run takes longer than this is run only once.
+LONG_SECONDS = 60
 MAX_RHAT, MIN_ESS = 1.01, 1000
 
 
@@ -46,7 +49,8 @@ def _spawn(name: str, case: str, effort: int, cache: str) -> dict[str, Any]:
     began = perf_counter()
     command = [sys.executable, sys.argv[0], "--one", name, case, str(effort)]
     output = subprocess.check_output(command, env=os.environ | caches, text=True)
-    return json.loads(output.splitlines()[-1]) | {"process": perf_counter() - began}
+    result = json.loads(output.splitlines()[-1])
+    return result | {"process": perf_counter() - began} if result else {}
 
 
 def _meets(run: dict[str, Any]) -> bool:
@@ -56,23 +60,30 @@ def _meets(run: dict[str, Any]) -> bool:
 def compare(contenders: dict[str, Contender], case: str, runs: int, ladder: bool) -> None:
     """Print one table. With ``ladder``, each gets the shortest run that meets the criteria."""
     print(f"\n{case}\n")
-    print("| | Cold, s | Warm, s (range) | Whole process, s | R-hat | ESS | Ratio | Gap, SDs |")
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    print(
+        "| | Cold, s | Warm, s (range) | Whole process, s | R-hat | ESS | ESS/s | Ratio | Gap,"
+        " SDs |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
     ours = None
     for name in contenders:
         with tempfile.TemporaryDirectory() as cache:
             cold = last = _spawn(name, case, effort := 0, cache)
+            if not cold:  # this peer does not take part in this case
+                continue
             while ladder and not _meets(last) and effort + 1 < EFFORTS:
                 last = _spawn(name, case, effort := effort + 1, cache)
-            warm = [_spawn(name, case, effort, cache) for _ in range(runs)]
+            once = ours and cold["seconds"] > LONG_SECONDS
+            warm = [last] if once else [_spawn(name, case, effort, cache) for _ in range(runs)]
         times, last = [run["seconds"] for run in warm], warm[-1]
         ours = ours or {**last, "seconds": np.median(times)}
         gap = np.max(np.abs(np.subtract(last["mean"], ours["mean"])) / ours["sd"])
         print(
-            f"| {name} | {cold['seconds']:.1f} | {np.median(times):.2f} ({min(times):.2f} to "
-            f"{max(times):.2f}) | {np.median([run['process'] for run in warm]):.1f} | "
-            f"{last['max_rhat']:.3f} | {last['min_ess']:,.0f} | "
-            f"{np.median(times) / ours['seconds']:.1f} | {gap:.2f} |",
+            f"| {name} | {cold['seconds']:.1f} | {np.median(times):.2f} ({min(times):.2f} to"
+            f" {max(times):.2f}) | {np.median([run['process'] for run in warm]):.1f} |"
+            f" {last['max_rhat']:.3f} | {last['min_ess']:,.0f} |"
+            f" {last['min_ess'] / np.median(times):,.1f} | {np.median(times) / ours['seconds']:.1f}"
+            f" | {gap:.2f} |",
             flush=True,
         )
 
@@ -88,7 +99,7 @@ def main(
     named = [name for name in contenders if name in sys.argv[1:]]
     chosen = {}
     for name, (function, package) in contenders.items():
-        if not find_spec(package):
+        if not (find_spec(package) or shutil.which(package)):
             print(f"{name} is skipped: {package} is not installed.")
         elif package == "bayes_seqcat" or not named or name in named:
             chosen[name] = function

@@ -1,5 +1,7 @@
 """Small simulated data and independent answers, written without the package's own kernels."""
 
+import re
+from html import unescape
 from itertools import product
 
 import numpy as np
@@ -71,3 +73,7 @@ def finite_differences(function, x, step=1e-6):
     x = np.asarray(x, float)
     steps = step * np.eye(x.size).reshape(x.size, *x.shape)
     return np.reshape([(function(x + h) - function(x - h)) / (2 * step) for h in steps], x.shape)
+
+
+def first_screen(html):
+    return unescape(re.sub("<[^>]+>", "", html.split("<body>")[1].split("<figure>")[0]))

@@ -48,4 +48,4 @@ class Statistics:
             residual[first] @ residual[first + lag] / len(first)
             for lag, first in zip(LAGS, self.pairs, strict=True)
         ]
-        return np.concatenate([*quantiles, practice, serial / residual.var()])
+        return np.concatenate([*quantiles, practice, np.divide(serial, residual.var())])

@@ -1,4 +1,4 @@
-"""The repeated-measures ANOVA and t tests of Beesley, Jones and Shanks (2012), on people's means."""
+"""The repeated-measures ANOVA and t tests of Beesley et al. (2012), on people's means."""
 
 from typing import Any
 

@@ -19,7 +19,6 @@ import numpy as np
 
 from bayes_seqcat.arrays import Floats
 from bayes_seqcat.congruency.lanes import (
-    add_product,
     less_times,
     shared_times,
     squared_norm,

@@ -71,7 +71,8 @@ class Design:
             )
         if len(design.edges) == 2 and isinstance(model.time, tuple):
             raise InputError(
-                f'Model "{model.name}": no bin in `time` ends before trial {trials.length:,}, the last.'
+                f'Model "{model.name}": no bin in `time` ends before trial {trials.length:,}, the'
+                " last."
             )
         return design
 
@@ -142,7 +143,8 @@ class Design:
             moderates = CURRENT in term and PREVIOUS in term
             if moderates and not model.interaction:
                 raise InputError(
-                    f'Model "{model.name}" has `interaction = false`, but its formula has {INTERACTION}.'
+                    f'Model "{model.name}" has `interaction = false`, but its formula has'
+                    f" {INTERACTION}."
                 )
             prior = priors.interaction if moderates else priors.effect
             for name, values in expand(term, coded).items():

@@ -10,7 +10,7 @@ import xarray as xr
 from bayes_seqcat.arrays import Floats
 from bayes_seqcat.congruency.families import LOGISTIC
 from bayes_seqcat.congruency.population import Population
-from bayes_seqcat.congruency.trials import CELLS, Trials
+from bayes_seqcat.congruency.trials import CELL_CODES, CELLS, Trials
 from bayes_seqcat.inference.formulas import Factor, Predictor
 
 GRID_POINTS = 40
@@ -78,9 +78,7 @@ class Effects:
     ) -> Floats:
         """Give expected RTs, shape (draw, cell, point), averaged over covariate rows."""
         extras, points = self.population.extras, len(grid.progress)
-        current, previous = np.repeat(
-            [[-0.5, 0.5, -0.5, 0.5], [-0.5, -0.5, 0.5, 0.5]], points, axis=1
-        )
+        current, previous, _ = np.repeat(CELL_CODES.T, points, axis=1)
         total = np.zeros((len(mean), 4 * points))
         for r, share in enumerate(shares):
             covariates = {factor: np.full(4 * points, values[r]) for factor, values in rows.items()}
@@ -147,12 +145,15 @@ class Effects:
     def _by_level(
         self, mean: Floats, factor: Floats
     ) -> tuple[dict[str, tuple[tuple[str, ...], Floats]], list[str], list[str]]:
-        """Set each predictor to each of its levels for everyone, and compare the levels in pairs."""
-        levels, differences = {}, {}
+        """Set each predictor to each level for everyone, and compare the levels in pairs."""
+        levels: dict[str, Floats] = {}
+        differences: dict[str, Floats] = {}
         for name, predictor in self.design.predictors.items():
             own = {
-                label: self._population_cells(mean, factor, {name: np.array(value)})
-                @ self.grid.weights
+                label: (
+                    self._population_cells(mean, factor, {name: np.array(value)})
+                    @ self.grid.weights
+                )
                 for label, value in _levels(predictor)
             }
             levels |= {f"{name} = {label}": cells for label, cells in own.items()}

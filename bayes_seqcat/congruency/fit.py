@@ -39,9 +39,8 @@ def selected(trials: Trials, name: str) -> Trials:
 def nested(smaller: Population, larger: Population) -> bool:
     """Tell whether one model is a special case of another."""
     a, b = smaller.design, larger.design
-    same_bins = (
-        a.model.time == "none"
-        or (a.model.time == "smooth") == (b.model.time == "smooth")
+    same_bins = a.model.time == "none" or (
+        (a.model.time == "smooth") == (b.model.time == "smooth")
         and np.array_equal(a.edges, b.edges)
     )
     varying = [{p.names[i] for i in np.flatnonzero(p.sd_prior)} for p in (smaller, larger)]
@@ -176,7 +175,7 @@ class CongruencyFit(Fit):
 
     @cached_property
     def checks(self) -> pd.DataFrame:
-        """RT quantiles per cell, practice and serial correlation, beside their predictive intervals."""
+        """RT quantiles per cell, practice and serial correlation, beside their predictions."""
         predictions, statistics = (
             Predictions(self.population, self.trials),
             Statistics(self.trials, self.record.family),
@@ -216,8 +215,10 @@ class CongruencyFit(Fit):
             return Note(text="The models are not nested.", serious=True)
         if smaller.population.sizes[1] < self.population.sizes[1]:
             return Note(
-                text="The smaller model fixes an SD across people at zero, its boundary, where the "
-                "chi-square approximation fails; p is then usually too large."
+                text=(
+                    "The smaller model fixes an SD across people at zero, its boundary, where the "
+                    "chi-square approximation fails; p is then usually too large."
+                )
             )
         return None
 

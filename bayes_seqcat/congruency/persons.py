@@ -14,7 +14,6 @@ from bayes_seqcat.congruency import collapsed, trialwise
 from bayes_seqcat.congruency.families import EX_GAUSSIAN, LOGISTIC, SHIFTED
 from bayes_seqcat.congruency.population import Population
 from bayes_seqcat.congruency.trials import Trials
-from bayes_seqcat.data.series import changes, combine
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference.ops import KernelOp
 
@@ -86,19 +85,21 @@ def reduce(population: Population, trials: Trials) -> Persons:
     family, design = population.family, population.design.observed(trials)
     _check_rank(population, design)
     person, rt = trials.series.participant[trials.used], trials.rt[trials.used]
-    if family.name == LOGISTIC:
-        cell = combine([person, trials.cell[trials.used]], len(person))
-        first = np.unique(cell, return_index=True)[1]
-        y = np.array([np.bincount(cell, 1 - trials.correct[trials.used]), np.bincount(cell)])
-        return _trialwise(population, _bounds(person[first]), design[:, first], y)
-    bounds = _bounds(person)
-    if family.name == EX_GAUSSIAN:
-        return _trialwise(population, bounds, design, (rt[None] - family.centre) / family.unit)
-    return _collapsed(population, bounds, design, rt)
-
-
-def _bounds(person: Ints) -> Ints:
-    return np.append(np.flatnonzero(changes(person)), len(person))
+    person = np.unique(person, return_inverse=True)[1]
+    if family.name not in (LOGISTIC, EX_GAUSSIAN):
+        return _collapsed(
+            population, np.searchsorted(person, np.arange(person[-1] + 2)), design, rt
+        )
+    y: Floats
+    cell = 4 * person + trials.cell[trials.used]
+    if family.name == LOGISTIC:  # all trials of a cell are alike, so they are counted
+        cells, rows, which = np.unique(cell, return_index=True, return_inverse=True)
+        y = np.array([np.bincount(which, 1 - trials.correct[trials.used]), np.bincount(which)])
+    else:
+        rows = np.argsort(cell, kind="stable")
+        cells, y = cell[rows], (rt[None, rows] - family.centre) / family.unit
+    spans = np.searchsorted(cells, 4 * np.arange(person[-1] + 1) + np.arange(5)[:, None])
+    return _trialwise(population, spans, design[:, rows], y)
 
 
 def _check_rank(population: Population, design: Floats) -> None:
@@ -113,17 +114,13 @@ def _check_rank(population: Population, design: Floats) -> None:
         gram = gram - np.outer(gram[k], gram[k]) / gram[k, k]
 
 
-def _trialwise(population: Population, bounds: Ints, design: Floats, y: Floats) -> Persons:
+def _trialwise(population: Population, spans: Ints, design: Floats, y: Floats) -> Persons:
     """Start with no approximation; ``coordinates`` finds one."""
-    varying, people = len(population.sd_prior), len(bounds) - 1
-    own = (
-        np.zeros((varying, len(population.names), people)),
-        np.zeros((varying, people)),
-        np.array([bounds[:-1], bounds[1:]]),
-    )
-    common = np.ascontiguousarray(design), y, trialwise.tail_table()
+    varying, people = len(population.sd_prior), spans.shape[1]
+    own = np.zeros((varying, len(population.names), people)), np.zeros((varying, people)), spans
+    common = np.ascontiguousarray(design), np.ascontiguousarray(y), trialwise.tail_table()
     return Persons(
-        WHITENED_OP, varying, own, common, -np.diff(bounds) * np.log(population.family.unit)
+        WHITENED_OP, varying, own, common, (spans[0] - spans[4]) * np.log(population.family.unit)
     )
 
 

@@ -15,7 +15,6 @@ from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference.figures import (
     COLOURS,
     GREY,
-    INK,
     PALE,
     interval,
     label_positions,

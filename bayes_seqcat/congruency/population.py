@@ -18,7 +18,7 @@ def cholesky_factor(
     """Build the factor of the person effects' covariance, in NumPy or PyTensor as ``xp`` says.
 
     Each row of the correlations' factor is a stick of squared length 1, of which every partial
-    correlation takes its share. ``sd`` and ``partial`` end in a zero, for the entries that are fixed.
+    correlation takes its share. ``sd`` and ``partial`` end in a zero, for the fixed entries.
     """
     shares = partial[..., partial_at]
     left = xp.exp(0.5 * xp.log1p(-(shares**2)) @ before)
@@ -52,7 +52,7 @@ class Population:
         """The centre and SD of each mean's normal prior."""
         extras, columns = self.family.extras, self.design.about.values()
         centre = [extra.centre for extra in extras] + [0.0] * len(columns)
-        return np.array(centre), np.array([part.prior for part in (*extras, *columns)])
+        return np.array(centre), np.array([e.prior for e in extras] + [c.prior for c in columns])
 
     @cached_property
     def sd_prior(self) -> Floats:
@@ -99,15 +99,10 @@ class Population:
     def split(self, points: Floats) -> tuple[Floats, Floats, Floats]:
         """Give means (draw, parameter), factors (draw, varying, varying), and whatever follows."""
         mean, sd, partial, rest = np.split(points, np.cumsum(self.sizes), axis=1)
-        padded = (
-            np.pad(values, [(0, 0), (0, 1)])
-            for values in (sd, (2 * expit(partial) - 1).clip(-1 + 1e-15, 1 - 1e-15))
-        )
-        return (
-            np.ascontiguousarray(mean),
-            np.ascontiguousarray(cholesky_factor(np, *padded, *self.structure)),
-            rest,
-        )
+        partial = (2 * expit(partial) - 1).clip(-1 + 1e-15, 1 - 1e-15)
+        sd, partial = (np.pad(values, [(0, 0), (0, 1)]) for values in (sd, partial))
+        factor = cholesky_factor(np, sd, partial, *self.structure)
+        return np.ascontiguousarray(mean), np.ascontiguousarray(factor), rest
 
     def start(self) -> Floats:
         """Give a point from which to climb."""

@@ -31,6 +31,7 @@ class Predictions:
         self.design = population.design.observed(trials)
         starts = changes(trials.series.participant[trials.used])
         self.person, self.bounds = np.cumsum(starts) - 1, np.flatnonzero(starts)[1:]
+        self.cell = trials.cell[trials.used]
         self.observed = (1 - trials.correct if self.family.name == LOGISTIC else trials.rt)[
             trials.used
         ]
@@ -38,9 +39,7 @@ class Predictions:
     def _by_trial(self, parameters: Floats) -> tuple[Floats, dict[str, Floats]]:
         extras, coefficients = np.split(parameters, [self.population.extras])
         blocks = zip(coefficients.T, np.split(self.design, self.bounds, axis=1), strict=True)
-        natural = {
-            name: values[self.person] for name, values in self.family.natural(extras).items()
-        }
+        natural = self.family.by_trial(extras, self.person, self.cell)
         return np.concatenate([own @ x for own, x in blocks]), natural
 
     def replicate(self, parameters: Floats, rng: np.random.Generator) -> Floats:

@@ -22,7 +22,8 @@ def simulate(data: Data, spec: Congruency, plan: RTSimulation) -> pd.DataFrame:
     shape = plan.participants, plan.blocks * plan.trials
     if np.prod(shape) > MOST_SIMULATED_ROWS:
         raise InputError(
-            f"The simulation would have {np.prod(shape):,} rows; the limit is {MOST_SIMULATED_ROWS:,}."
+            f"The simulation would have {np.prod(shape):,} rows; the limit is"
+            f" {MOST_SIMULATED_ROWS:,}."
         )
     rng, progress = np.random.default_rng([plan.seed, 6]), np.linspace(0, 1, shape[1])
     incongruent = rng.random(shape) >= plan.congruent

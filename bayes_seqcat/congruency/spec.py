@@ -207,7 +207,7 @@ class Congruency(Spec):
         """The columns that these options name, apart from those in formulas."""
         named = [
             self.rt,
-            self.correct and self.correct.column,
+            self.correct.column if self.correct else None,
             self.type.column,
             self.type.sequence_column,
         ]

@@ -25,7 +25,7 @@ from bayes_seqcat.data.spec import Data
 from bayes_seqcat.data.table import Table
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference import loo
-from bayes_seqcat.inference.records import Loo, MaximumLikelihood, Note
+from bayes_seqcat.inference.records import MaximumLikelihood, Note
 from bayes_seqcat.inference.sampling import Progress, sample, silent
 from bayes_seqcat.inference.spec import Sampling
 from bayes_seqcat.inference.storage import versions
@@ -58,8 +58,8 @@ class CongruencyStudy:
                     self.prepared[name].population, self.prepared[larger.name].population
                 ):
                     raise InputError(
-                        f'Model "{larger.name}" extends "{name}", which is not a special case of it.\n'
-                        "`extends` belongs on the model with more terms, in the same family."
+                        f'Model "{larger.name}" extends "{name}", which is not a special case of'
+                        " it.\n`extends` belongs on the model with more terms, in the same family."
                     )
         for companion in self._companions():
             self.prepared[companion.name] = self._prepare(companion)
@@ -68,18 +68,13 @@ class CongruencyStudy:
     def _companions(self) -> list[CongruencyModel]:
         """Give the error-rate model and the first model without repetitions, where they apply."""
         companions = []
-        first = self.spec.expanded[0]
+        first = max(self.spec.expanded, key=lambda model: model.interaction)
         if (self.trials.repetition[self.trials.used] == 1).any() and not selected(
             self.trials, NO_REPETITIONS
         ).empty_cells():
-            companions.append(
-                CongruencyModel(
-                    name=NO_REPETITIONS,
-                    **first.model_dump(
-                        include={"family", "time", "practice", "persons", "residual", "priors"}
-                    ),
-                )
-            )
+            update = {"name": NO_REPETITIONS, "extends": (), "interaction": True}
+            update |= {"formula": ""} if "repetition" in first.formula else {}
+            companions.append(first.model_copy(update=update))
         errors = selected(self.trials, ERRORS)
         if (errors.correct[errors.used] == 0).any():
             companions.append(CongruencyModel(name=ERRORS, time="none", practice=False))

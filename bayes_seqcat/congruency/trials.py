@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayes_seqcat.arrays import Bools, Floats, Ints
 from bayes_seqcat.congruency.spec import Accuracy, Congruency
-from bayes_seqcat.congruency.types import trial_types
+from bayes_seqcat.congruency.types import C, T, trial_types
 from bayes_seqcat.data.labels import NUMBER
 from bayes_seqcat.data.series import Series, arrange, changes, combine
 from bayes_seqcat.data.spec import Data
@@ -18,6 +18,8 @@ from bayes_seqcat.errors import InputError, quoted
 from bayes_seqcat.inference.formulas import parse
 
 CELLS = ("TT", "TC", "CT", "CC")
+# Each cell's current type, previous type and their product.
+CELL_CODES = np.array([(c, p, c * p) for p in (T, C) for c in (T, C)])
 DERIVED = ("current", "previous", "repetition", "reversal")
 RIGHT, WRONG = ("1", "true", "yes", "correct"), ("0", "false", "no", "incorrect", "error")
 LARGEST_MEDIAN_IN_SECONDS = 20
@@ -230,7 +232,8 @@ def _require_cells(trials: Trials, spec: Congruency) -> None:
         )
     else:
         why = (
-            f"The exclusions left no {quoted(empty)} trials. They removed {counts}.\nRTs were read in "
-            f"{trials.unit}, and `rt_limits` is {spec.rt_limits[0]:g} to {spec.rt_limits[1]:g} ms."
+            f"The exclusions left no {quoted(empty)} trials. They removed {counts}.\nRTs were read"
+            f" in {trials.unit}, and `rt_limits` is {spec.rt_limits[0]:g} to"
+            f" {spec.rt_limits[1]:g} ms."
         )
     raise InputError(f"The sequence effect cannot be estimated. {why}")

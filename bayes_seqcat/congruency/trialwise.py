@@ -7,8 +7,8 @@ Arguments and results are as in ``collapsed``, and further:
 
 ``curvature`` (varying, parameter, lane), ``tilt`` (varying, lane)
     The approximation: the likelihood's gradient is about ``tilt - curvature @ parameters``.
-``spans`` (2, lane)
-    Where each lane's trials begin and end.
+``spans`` (5, lane)
+    Where each lane's trials of each cell begin, and where the last end.
 ``design`` (term, trial), ``y`` (1, trial) or, for errors, their count and the number of trials.
 """
 
@@ -28,6 +28,7 @@ from bayes_seqcat.congruency.lanes import (
     times,
     whitener,
 )
+from bayes_seqcat.congruency.trials import CELL_CODES
 from bayes_seqcat.inference.ops import kernel
 
 LOWEST, HIGHEST, KNOTS_PER_UNIT = -32.0, 8.0, 32.0
@@ -45,17 +46,18 @@ def tail_table() -> Floats:
 
 @kernel
 def _ex_gaussian(
-    extras: Floats, y: Floats, predictor: Floats, table: Floats, d_extras: Floats
-) -> float:
-    """Sum the log densities, and overwrite ``predictor`` with their derivatives by it.
+    log_sigma: float, log_tau: float, y: Floats, predictor: Floats, table: Floats
+) -> tuple[float, float, float]:
+    """Sum the log densities, with derivatives by the two logs; those by ``predictor`` replace it.
 
-    With e the standardised error and k = sigma / tau, the log density is
-    ``-log tau - e**2 / 2 + tail(e - k)``, in which nothing cancels however small tau is.
+    With k = sigma / tau and e the standardised distance from the normal part's mean, the log
+    density is ``-log tau - e**2 / 2 + tail(e - k)``, in which nothing cancels however small tau is.
     """
-    precision, k = np.exp(-extras[0]), np.exp(extras[0] - extras[1])
+    precision, k = np.exp(-log_sigma), np.exp(log_sigma - log_tau)
+    lead, by_mean = 1.0 / k, 0.0
     total, by_sigma, by_k = 0.0, 0.0, 0.0
     for t in range(len(y)):
-        e = (y[t] - predictor[t]) * precision
+        e = (y[t] - predictor[t]) * precision + lead
         x = e - k
         if LOWEST < x < HIGHEST:
             piece = np.uint64((x - LOWEST) * KNOTS_PER_UNIT - 1e-9)
@@ -74,9 +76,10 @@ def _ex_gaussian(
         total += tail - 0.5 * e * e
         by_sigma += e * (e - slope)
         by_k += slope
+        by_mean += e - slope
         predictor[t] = (e - slope) * precision
-    d_extras[0], d_extras[1] = by_sigma - k * by_k, k * by_k - len(y)
-    return float(total - len(y) * extras[1])
+    d_log_tau = k * by_k - len(y) - lead * by_mean
+    return float(total - len(y) * log_tau), float(by_sigma - k * by_k), float(d_log_tau)
 
 
 @kernel
@@ -94,23 +97,31 @@ def _logistic(errors: Floats, trials: Floats, predictor: Floats) -> float:
 def exact(
     persons: Floats, spans: Ints, design: Floats, y: Floats, table: Floats
 ) -> tuple[Floats, Floats]:
-    """Give each lane's log-likelihood and its gradient, at parameters of shape (parameter, lane)."""
+    """Give each lane's log-likelihood and gradient, at parameters of shape (parameter, lane)."""
     size, lanes = persons.shape
     extras = size - len(design)
-    value, gradient = np.empty(lanes), np.empty((size, 1, lanes))
-    own, d_own = np.empty(extras), np.empty(extras)
+    value, gradient = np.zeros(lanes), np.zeros((size, 1, lanes))
     for n in range(lanes):
-        start, end = spans[0, n], spans[1, n]
+        start, end = spans[0, n], spans[4, n]
         predictor = np.zeros(end - start)
         for k in range(len(design)):
             column, coefficient = design[k, start:end], persons[extras + k, n]
             for t in range(len(predictor)):
                 predictor[t] += coefficient * column[t]
-        if extras:
-            own[0], own[1] = persons[0, n], persons[1, n]
-            value[n] = _ex_gaussian(own, y[0, start:end], predictor, table, d_own)
-            gradient[0, 0, n], gradient[1, 0, n] = d_own[0], d_own[1]
-        else:
+        for cell in range(4 if extras else 0):
+            low, high, log_tau = spans[cell, n], spans[cell + 1, n], persons[1, n]
+            for k in range(3):
+                log_tau += CELL_CODES[cell, k] * persons[2 + k, n]
+            part = predictor[low - start : high - start]
+            total, d_log_sigma, d_log_tau = _ex_gaussian(
+                persons[0, n], log_tau, y[0, low:high], part, table
+            )
+            value[n] += total
+            gradient[0, 0, n] += d_log_sigma
+            gradient[1, 0, n] += d_log_tau
+            for k in range(3):
+                gradient[2 + k, 0, n] += CELL_CODES[cell, k] * d_log_tau
+        if not extras:
             value[n] = _logistic(y[0, start:end], y[1, start:end], predictor)
         for k in range(len(design)):
             column, total = design[k, start:end], 0.0

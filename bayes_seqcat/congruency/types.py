@@ -14,7 +14,7 @@ T, C = -0.5, 0.5
 
 
 def trial_types(series: Series, follows: Bools, spec: Congruency) -> Floats:
-    """Give ``T``, ``C``, or NaN for a neutral trial. ``follows`` marks rows with a previous trial."""
+    """Give ``T``, ``C``, or NaN if neutral. ``follows`` marks the rows with a previous trial."""
     table, kind = series.table, spec.type
     if kind.column:
         table.require(kind.column, kind.congruent, "congruent")

@@ -72,6 +72,7 @@ class Data(Spec):
             raise ValueError("Give `files` or `dataset`, not both.")
         if isinstance(self.missing, tuple) and {"0", "1", "0.0", "1.0"} & set(self.missing):
             raise ValueError(
-                "0 and 1 are also answers, so say which column they are missing in, as in `missing.rt = [0]`."
+                "0 and 1 are also answers, so say which column they are missing in, as in"
+                " `missing.rt = [0]`."
             )
         return self

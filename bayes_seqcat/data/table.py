@@ -40,9 +40,8 @@ class Table:
     def take(self, rows: Ints | Bools) -> Self:
         """Select or reorder rows."""
         cells = self.cells.iloc[rows]
-        return replace(
-            self, cells=cells.apply(lambda column: column.cat.remove_unused_categories())
-        )
+        pruned = {name: cells[name].array.remove_unused_categories() for name in cells}
+        return replace(self, cells=pd.DataFrame(pruned, index=cells.index))
 
     def place(self, row: int) -> str:
         """Say where a row came from."""

@@ -30,7 +30,7 @@ class Comparison:
     tests
         One row per likelihood-ratio test.
     best, preferred
-        Among the fits that passed their checks, the highest elpd, and the model with the fewest parameters
+        Among the trusted fits, the highest elpd, and the model with the fewest parameters
         within one standard error of it. ``None`` if none did.
     by_bic, by_bic_participants
         The trusted models within 2 of the lowest BIC, lowest first, for the two choices of N.

@@ -96,7 +96,8 @@ class Predictor(Record):
         values = raw.read(table)
         if len(levels) < 2:
             raise InputError(
-                f'"{factor}" is the same in every row that is used, so it has no effect to estimate.'
+                f'"{factor}" is the same in every row that is used, so it has no effect to'
+                " estimate."
             )
         if categorical:
             return raw.model_copy(
@@ -130,7 +131,7 @@ class Predictor(Record):
 
 
 def expand(term: Term, coded: Mapping[Factor, dict[str, Floats]]) -> dict[str, Floats]:
-    """Multiply out a term, given each factor's named columns. Factors keep the order of ``coded``."""
+    """Multiply out a term, given each factor's named columns, in the order of ``coded``."""
     factors = [coded[factor].items() for factor in coded if factor in term]
     return {
         ":".join(name for name, _ in parts): np.prod([column for _, column in parts], axis=0)

@@ -48,8 +48,11 @@ def _unidentified(layout: Layout, seen: Observations) -> Iterator[Note]:
     log_patterns = seen.lengths.max() * np.log(outcomes).sum()
     if log_patterns < np.log(layout.size + 0.5):
         yield Note(
-            text=f"The model is not identified: it has {layout.size} parameters, but the responses can "
-            f"determine only {np.exp(log_patterns) - 1:.0f}. Its estimates come partly from the priors.",
+            text=(
+                f"The model is not identified: it has {layout.size} parameters, but the responses"
+                f" can determine only {np.exp(log_patterns) - 1:.0f}. Its estimates come partly"
+                " from the priors."
+            ),
             fatal=True,
         )
 

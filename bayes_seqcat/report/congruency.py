@@ -8,7 +8,6 @@ import pandas as pd
 
 from bayes_seqcat.congruency import plots
 from bayes_seqcat.congruency.effects import HALVES, SEQUENCE
-from bayes_seqcat.congruency.families import EX_GAUSSIAN
 from bayes_seqcat.congruency.fit import CongruencyFit
 from bayes_seqcat.congruency.spec import ERRORS, NO_REPETITIONS
 from bayes_seqcat.congruency.trials import CELLS
@@ -47,7 +46,7 @@ def chapters(fits: Sequence[CongruencyFit], featured: CongruencyFit) -> Chapters
         "Over training": _over_training(featured),
         "Groups and covariates": _covariates(featured),
         "People": _people(featured),
-        "Stimulus repetitions": _repetitions(compared[0], by_name),
+        "Stimulus repetitions": _repetitions(answer.with_repetitions(by_name), by_name),
         "Errors": _errors(errors, on_errors) if errors else [],
         "Classical tests": _classical(featured.anova),
     }
@@ -79,9 +78,11 @@ def chapters(fits: Sequence[CongruencyFit], featured: CongruencyFit) -> Chapters
             "exclusions": pd.DataFrame(
                 featured.trials.removed.items(), columns=["rule", "removed"]
             ),
-            "anova": pd.DataFrame.from_dict(_tests(featured.anova), orient="index")
-            .rename_axis("test")
-            .reset_index(),
+            "anova": (
+                pd.DataFrame.from_dict(_tests(featured.anova), orient="index")
+                .rename_axis("test")
+                .reset_index()
+            ),
             **{f"persons_{fit.name}": fit.persons.reset_index() for fit in compared},
         },
     )
@@ -119,23 +120,21 @@ def _effects(fit: CongruencyFit, fits: Sequence[CongruencyFit]) -> list[Block]:
     ]
     blocks: list[Block] = [
         _estimates(
-            f"A positive sequence effect means a smaller congruency effect after an incongruent trial. Negligible means within {limit:g} ms of zero.",
+            "A positive sequence effect means a smaller congruency effect after an incongruent"
+            f" trial. Negligible means within {limit:g} ms of zero.",
             _contrasts(fit, "ms"),
         ),
         table("The four cells in ms, named by the previous and then the current trial.", cells),
     ]
-    if len(fits) > 1:
+    if sum(other.record.model.interaction for other in fits) > 1:
         rows = {
             other.name + " (failed its checks)" * (not other.trusted): other.estimates.loc[
                 answer.HEADLINE
             ]
             for other in fits
+            if other.record.model.interaction
         }
         blocks.append(_estimates("The sequence effect under each model.", rows))
-    if any(other.record.family.name == EX_GAUSSIAN for other in fits):
-        blocks.append(
-            "An ex-Gaussian model's effects move the whole distribution, so it misses any effect that lies only in the slow tail."
-        )
     own = estimates[~estimates.index.str.split("[").str[0].str.endswith("_ms")]
     parameters = [
         {"Parameter": name, "Mean [95% interval]": bracketed(row, digits_for(row["sd"]))}
@@ -164,7 +163,11 @@ def _evidence(fit: CongruencyFit) -> list[Block]:
         scale != "ms"
     )
     return [
-        f"The Bayes factor asks whether the population's interaction is exactly zero, while people may still differ. A wider prior expects a larger effect, and so counts a small one against it.{caveat}",
+        (
+            "The Bayes factor asks whether the population's interaction is exactly zero, while"
+            " people may still differ. A wider prior expects a larger effect, and so counts a"
+            f" small one against it.{caveat}"
+        ),
         table(
             f"Savage-Dickey Bayes factors under three normal priors, on the scale of {scale}.", rows
         ),
@@ -179,7 +182,7 @@ def _over_training(fit: CongruencyFit) -> list[Block]:
         half.capitalize(): estimates.loc[f"sequence_effect_by_half_ms[{half}]"] for half in HALVES
     }
     rows["Second half − first half"] = estimates.loc["sequence_effect_change_ms"]
-    if 2 < len(periods) and fit.record.model.time != "smooth":
+    if len(periods) > 2 and fit.record.model.time != "smooth":
         rows |= {
             f"Trials {period}": estimates.loc[f"sequence_effect_by_trials_ms[{period}]"]
             for period in periods
@@ -189,7 +192,10 @@ def _over_training(fit: CongruencyFit) -> list[Block]:
         _estimates("The sequence effect over training.", rows),
     ]
     if len(periods) > 2:
-        caption = f"The probability that the effect is above {fit.record.congruency.negligible_ms:g} ms by this point, and stays so to the end."
+        caption = (
+            f"The probability that the effect is above {fit.record.congruency.negligible_ms:g} ms"
+            " by this point, and stays so to the end."
+        )
         blocks.append(Picture("emergence", caption, plots.emergence(fit)))
     return blocks
 
@@ -218,8 +224,9 @@ def _covariates(fit: CongruencyFit) -> list[Block]:
                 }
             )
     caption = (
-        "In ms with 95% intervals, with everyone set to each level in turn. A number is set one SD either side of its mean. "
-        "An effect can differ freely between levels only if the formula crosses it with that predictor."
+        "In ms with 95% intervals, with everyone set to each level in turn. A number is set one SD"
+        " either side of its mean. An effect can differ freely between levels only if the formula"
+        " crosses it with that predictor."
     )
     return [table(caption, rows)]
 
@@ -229,8 +236,11 @@ def _people(fit: CongruencyFit) -> list[Block]:
         return []
     people = fit.persons
     return [
-        f"Of {counted(len(people), 'participant')}, {(people['lower'] > 0).sum()} have a 95% interval above zero and "
-        f"{(people['upper'] < 0).sum()} one below. Each estimate is drawn toward the population's as far as that person's trials leave doubt.",
+        (
+            f"Of {counted(len(people), 'participant')}, {(people['lower'] > 0).sum()} have a 95%"
+            f" interval above zero and {(people['upper'] < 0).sum()} have one below. Each estimate"
+            " is drawn toward the population's as far as that person's trials leave doubt."
+        ),
         Picture(
             "persons",
             "Each person's sequence effect. The grey band is the negligible range.",
@@ -248,10 +258,15 @@ def _repetitions(first: CongruencyFit, fits: Mapping[str, CongruencyFit]) -> lis
     ]
     if not any(shares):
         return ["The stimulus never repeats in the trials that were used."]
-    text = f"The stimulus repeats on {listed(f'{share:.0%} of {cell}' for cell, share in zip(CELLS, shares, strict=True))} trials."
+    text = (
+        "The stimulus repeats on"
+        f" {listed(f'{share:.0%} of {cell}' for cell, share in zip(CELLS, shares, strict=True))}"
+        " trials."
+    )
     if NO_REPETITIONS not in fits:
         return [
-            f"{text} Without those trials a cell is empty, so the effect cannot be told from repetition."
+            f"{text} Without those trials a cell is empty, so the effect cannot be told from"
+            " repetition."
         ]
     rows = {
         "All trials": first.estimates.loc[answer.HEADLINE],
@@ -260,7 +275,8 @@ def _repetitions(first: CongruencyFit, fits: Mapping[str, CongruencyFit]) -> lis
     return [
         text,
         _estimates(
-            f"The sequence effect under “{first.name}”, and under its like without repeated stimuli or formula terms.",
+            f"The sequence effect under “{first.name}”, and under the same model without repeated"
+            " stimuli.",
             rows,
         ),
     ]
@@ -268,7 +284,8 @@ def _repetitions(first: CongruencyFit, fits: Mapping[str, CongruencyFit]) -> lis
 
 def _errors(fit: CongruencyFit, sentence: str) -> list[Block]:
     return [
-        f"{sentence} The errors on {fit.ml.n:,} trials follow a hierarchical logistic model of the same 2 × 2, which is not compared with the RT models.".strip(),
+        f"{sentence} The errors on {fit.ml.n:,} trials follow a hierarchical logistic model of the"
+        " same 2 × 2, which is not compared with the RT models.".strip(),
         Picture("errors", f"Expected error rates. {WITHIN}", plots.cells(fit)),
         _estimates(
             "Effects on the error rate, in percentage points.", _contrasts(fit, "percent"), "points"
@@ -306,12 +323,14 @@ def _classical(anova: dict[str, Any]) -> list[Block]:
     ]
     blocks: list[Block] = [
         table(
-            "Repeated-measures ANOVA and paired t tests on people's mean RTs. The interaction is signed as the sequence effect.",
+            "Repeated-measures ANOVA and paired t tests on people's mean RTs. The interaction is"
+            " signed as the sequence effect.",
             rows,
         )
     ]
     if dropped := anova["dropped"]:
         blocks.append(
-            f"Left out of these tests for an empty cell: {listed(dropped, quote=True)}. The hierarchical model keeps whatever trials they have."
+            f"Left out of these tests for an empty cell: {listed(dropped, quote=True)}. The"
+            " hierarchical model keeps whatever trials they have."
         )
     return blocks

@@ -23,7 +23,10 @@ def direction(row: Any) -> int:
 
 def stated(row: Any, unit: str = "ms") -> str:
     """Write an estimate with its interval, for a sentence."""
-    return f"{number(row['mean'], 1)} {unit} (95% interval {number(row['lower'], 1)} to {number(row['upper'], 1)})"
+    return (
+        f"{number(row['mean'], 1)} {unit} (95% interval {number(row['lower'], 1)} to"
+        f" {number(row['upper'], 1)})"
+    )
 
 
 def odds(factor: BayesFactor) -> str:
@@ -31,7 +34,10 @@ def odds(factor: BayesFactor) -> str:
     if factor.bound:
         return f"over {factor.value:,.0f} to 1 for an interaction"
     ratio = max(factor.value, 1 / max(factor.value, 1e-9))
-    return f"{number(ratio, int(ratio < 10))} to 1 {'for' if factor.value >= 1 else 'against'} an interaction"
+    return (
+        f"{number(ratio, int(ratio < 10))} to 1 {'for' if factor.value >= 1 else 'against'} an"
+        " interaction"
+    )
 
 
 def effect(fit: CongruencyFit) -> str:
@@ -46,13 +52,17 @@ def effect(fit: CongruencyFit) -> str:
     )
     if not fit.record.model.interaction:
         return (
-            f"{where} congruency effect is {stated(estimates.loc['current_effect_ms'])}. “{fit.name}” takes it to be the "
-            f"same after either kind of trial, on the scale of {fit.record.family.scale}."
+            f"{where} congruency effect is {stated(estimates.loc['current_effect_ms'])}."
+            f" “{fit.name}” takes it to be the same after either kind of trial, on the scale of"
+            f" {fit.record.family.scale}."
         )
     row, limit = estimates.loc[HEADLINE], fit.record.congruency.negligible_ms
     claim = {
         1: "is smaller after an incongruent trial than after a congruent one",
-        -1: "is larger after an incongruent trial than after a congruent one, the reverse of the usual finding",
+        -1: (
+            "is larger after an incongruent trial than after a congruent one, the reverse of the"
+            " usual finding"
+        ),
         0: "does not clearly depend on the previous trial",
     }[direction(row)]
     size = (
@@ -63,8 +73,9 @@ def effect(fit: CongruencyFit) -> str:
     ratio = max(factor.value, 1 / max(factor.value, 1e-9))
     strength = "strong" if ratio > STRONG else "moderate" if ratio > MODERATE else "inconclusive"
     return (
-        f"{where} congruency effect {claim}: {after_t} ms after a congruent trial and {after_c} ms after an incongruent one. "
-        f"The sequence effect is {stated(row)}.{size} On the scale of {fit.record.family.scale}, the Bayes factor is {odds(factor)}, which is {strength}."
+        f"{where} congruency effect {claim}: {after_t} ms after a congruent trial and {after_c} ms"
+        f" after an incongruent one. The sequence effect is {stated(row)}.{size} On the scale of"
+        f" {fit.record.family.scale}, the Bayes factor is {odds(factor)}, which is {strength}."
     )
 
 
@@ -77,13 +88,19 @@ def timing(fit: CongruencyFit) -> str:
         fit.record.congruency.negligible_ms,
     )
     verb = {1: "rises", -1: "falls", 0: "does not clearly change"}[direction(change)]
-    text = f"From the first half of training to the second it {verb}: the difference is {stated(change)}."
+    text = (
+        f"From the first half of training to the second it {verb}: the difference is"
+        f" {stated(change)}."
+    )
     by_then = fit.emergence.cumsum()[:-1]
     if by_then.iloc[-1] < LIKELY:
-        return f"{text} The probability that it exceeds {limit:g} ms at the end is {by_then.iloc[-1]:.2f}."
+        return (
+            f"{text} The probability that it exceeds {limit:g} ms at the end is"
+            f" {by_then.iloc[-1]:.2f}."
+        )
     first = by_then.index[by_then >= LIKELY][0].split("-")
     when = (
-        f"from the first {int(first[1]):,} trials on"
+        f"from the start (trials 1 to {int(first[1]):,})"
         if first[0] == "1"
         else f"from trial {int(first[0]):,} at the latest"
     )
@@ -93,7 +110,7 @@ def timing(fit: CongruencyFit) -> str:
 def errors(fit: CongruencyFit, companion: CongruencyFit) -> str:
     """Say whether the errors agree with the RTs, or trade off against them."""
     row = companion.estimates.loc[f"{SEQUENCE}_percent"]
-    sides = direction(row), direction(fit.estimates.loc[HEADLINE])
+    sides = direction(row), direction(fit.estimates.loc[HEADLINE]) * fit.record.model.interaction
     reading = (
         "Errors show no clear sequence effect" if not sides[0] else "Errors show a sequence effect"
     )
@@ -105,6 +122,13 @@ def errors(fit: CongruencyFit, companion: CongruencyFit) -> str:
     return f"{reading}: {stated(row, 'percentage points')}."
 
 
+def with_repetitions(fits: Mapping[str, CongruencyFit]) -> CongruencyFit:
+    """Give the fit that the one without repetitions repeats: the first with an interaction."""
+    return max(
+        (fit for fit in fits.values() if fit.compared), key=lambda fit: fit.record.model.interaction
+    )
+
+
 def cautions(fit: CongruencyFit, fits: Mapping[str, CongruencyFit]) -> list[str]:
     """List what should make a reader doubt the headline."""
     found, trials, row = [], fit.trials, fit.estimates.loc[HEADLINE]
@@ -112,14 +136,16 @@ def cautions(fit: CongruencyFit, fits: Mapping[str, CongruencyFit]) -> list[str]
     if (share := outside / (outside + fit.ml.n)) > 0.1:
         low, high = fit.record.congruency.rt_limits
         found.append(
-            f"The RT limits ({low:g} to {high:g} ms) removed {share:.0%} of the trials that were otherwise usable. RTs were read in {trials.unit}."
+            f"The RT limits ({low:g} to {high:g} ms) removed {share:.0%} of the trials that were"
+            f" otherwise usable. RTs were read in {trials.unit}."
         )
     if not fit.record.model.interaction:
         return found
     raw = fit.anova["interaction"]["ms"]
     if raw < row["lower"] or raw > row["upper"]:
         found.append(
-            f"People's own cell means give a sequence effect of {number(raw, 1)} ms, outside the model's interval. The result depends on the model."
+            f"People's own cell means give a sequence effect of {number(raw, 1)} ms, outside the"
+            " model's interval. The result depends on the model."
         )
     if (
         ERRORS in fits
@@ -128,9 +154,12 @@ def cautions(fit: CongruencyFit, fits: Mapping[str, CongruencyFit]) -> list[str]
     ):
         found.append("The sequence effects in RT and in errors have opposite signs.")
     if NO_REPETITIONS in fits and fits[NO_REPETITIONS].trusted:
-        without = fits[NO_REPETITIONS].estimates.loc[HEADLINE]
-        if not row["lower"] <= without["mean"] <= row["upper"]:
+        without, whole = (
+            one.estimates.loc[HEADLINE] for one in (fits[NO_REPETITIONS], with_repetitions(fits))
+        )
+        if not without["lower"] <= whole["mean"] <= without["upper"]:
             found.append(
-                f"Stimulus repetitions matter: without them the sequence effect is {stated(without)}."
+                "Stimulus repetitions matter: without them the sequence effect is"
+                f" {stated(without)}."
             )
     return found

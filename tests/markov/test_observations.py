@@ -124,7 +124,7 @@ def test_a_measurement_is_refused_as_a_category():
 
 
 def test_sessions_whose_clocks_restart_are_not_interleaved():
-    frame = learners(occasions=12).assign(session=lambda f: f["t"] > 6)
+    frame = learners(occasions=12).assign(session=lambda f: 1 + (f["t"] > 6))
     frame["t"] = (frame["t"] - 1) % 6 + np.random.default_rng(0).random(len(frame))
     data = sc.Data(participant="id", order="t", restart="session")
     for rows in (frame, frame.sample(frac=1, random_state=0)):

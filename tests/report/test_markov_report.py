@@ -1,9 +1,8 @@
 import re
-from html import unescape
 
 import pandas as pd
 import pytest
-from helpers import analysis, learners
+from helpers import analysis, first_screen, learners
 
 import bayes_seqcat as sc
 
@@ -12,10 +11,6 @@ def report(folder, frame, *args, title="Analysis", **options):
     specification = analysis(*args, **options).model_copy(update={"title": title})
     sc.run(specification, frame, out=folder, progress=False)
     return (folder / "report.html").read_text()
-
-
-def first_screen(html):
-    return unescape(re.sub("<[^>]+>", "", html.split("<body>")[1].split("<figure>")[0]))
 
 
 def test_users_text_stays_text_and_the_page_needs_no_network(tmp_path):
