@@ -187,7 +187,8 @@ def lme4(family: str, _effort: int) -> dict[str, Any] | None:
     with NamedTemporaryFile(suffix=".csv") as file:
         coded(family)[0].to_csv(file.name)
         script = f"""suppressMessages(library(lme4)); d <- read.csv("{file.name}")
-            s <- system.time(m <- lmer(y ~ current * previous + (current * previous || person), d, REML = FALSE))
+            f <- y ~ current * previous + (current * previous || person)
+            s <- system.time(m <- lmer(f, d, REML = FALSE))
             cat(s[["elapsed"]], fixef(m), as.data.frame(VarCorr(m))$sdcor[1:4], sep = ",")"""
         seconds, *estimates = json.loads(
             f"[{subprocess.check_output(['Rscript', '-e', script], text=True)}]"

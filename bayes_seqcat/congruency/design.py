@@ -14,9 +14,11 @@ from bayes_seqcat.inference.formulas import Factor, Predictor, Term, expand, par
 
 INTERCEPT, INTERACTION = "intercept", "current:previous"
 CURRENT, PREVIOUS = Factor("current"), Factor("previous")
-PRACTICE_DEGREE, PERSONAL_PRACTICE_DEGREE, SMOOTH_DEGREE = 4, 2, 3
-INTERCEPT_PRIOR, PRACTICE_PRIOR = 4.0, 0.5
-MOST_COLUMNS = 120
+PRACTICE_DEGREE, SMOOTH_DEGREE = 4, 3
+INTERCEPT_PRIOR, BASELINE_PRIOR = 4.0, 0.5
+# The curves that differ between people, and the size of their SD's prior beside an effect's.
+PERSONAL_CURVES = {"practice1": 1.0, "practice2": 0.5, "time1": 0.5}
+MOST_COLUMNS, MOST_GRID_POINTS = 120, 2000
 
 
 def _orthonormal(basis: Floats, on_grid: Floats, weights: Floats) -> Floats:
@@ -26,15 +28,6 @@ def _orthonormal(basis: Floats, on_grid: Floats, weights: Floats) -> Floats:
     """
     triangle = np.linalg.qr(on_grid * np.sqrt(weights)[:, None], mode="r")
     return np.linalg.solve((triangle * np.sign(np.diag(triangle))[:, None]).T, basis.T)[1:]
-
-
-def _practice(progress: Floats) -> Floats:
-    """Polynomials in log time, which bend most at the start as practice curves do."""
-    grid = (np.arange(200) + 0.5) / 200
-    basis, on_grid = (
-        legvander(np.log1p(20 * x) / 1.5 - 1, PRACTICE_DEGREE) for x in (progress, grid)
-    )
-    return _orthonormal(basis, on_grid, np.full(200, 1 / 200))
 
 
 @dataclass(frozen=True)
@@ -99,6 +92,37 @@ class Design:
         contrasts = _orthonormal(by_bin, by_bin, np.diff(self.edges)) / 2
         return contrasts[:, np.searchsorted(self.edges[1:-1], progress)]
 
+    def _baseline(self, progress: Floats) -> dict[str, Floats]:
+        """Curves over training that all four cells share, each what the earlier ones leave.
+
+        Practice is polynomial in log time, which bends most at the start. The contrasts of time
+        come too: most trials may be congruent, so an effect's change could otherwise stand in for
+        a change in everything.
+        """
+        points = min(self.length, MOST_GRID_POINTS)
+        grid = (np.arange(points) + 0.5) / points
+
+        def curves(x: Floats) -> Floats:
+            practice = legvander(np.log1p(20 * x) / 1.5 - 1, PRACTICE_DEGREE * self.model.practice)
+            return np.column_stack([practice, *self._time(x)])
+
+        on_grid, n_practice = curves(grid), PRACTICE_DEGREE * self.model.practice
+        names = [f"practice{k + 1}" for k in range(n_practice)]
+        names += [f"time{k + 1}" for k in range(on_grid.shape[1] - 1 - n_practice)]
+        if len(names) >= self.length:
+            raise InputError(
+                f'Model "{self.model.name}": {self.length} trials per person are too few for its '
+                'curves.\nSet `practice = false` and `time = "none"`.'
+            )
+        order = [
+            0,
+            *sorted(range(1, len(names) + 1), key=lambda i: names[i - 1] not in PERSONAL_CURVES),
+        ]
+        found = _orthonormal(
+            curves(progress)[:, order], on_grid[:, order], np.full(points, 1 / points)
+        )
+        return {names[i - 1]: curve for i, curve in zip(order[1:], found, strict=True)}
+
     def columns(
         self, current: Floats, previous: Floats, progress: Floats, covariates: dict[Factor, Floats]
     ) -> dict[str, Column]:
@@ -116,16 +140,11 @@ class Design:
             **effects,
         }
 
-        for degree, curve in enumerate(_practice(progress) if model.practice else [], 1):
-            varies = degree <= PERSONAL_PRACTICE_DEGREE
-            columns[f"practice{degree}"] = Column(
-                curve, PRACTICE_PRIOR, varies * priors.person / degree
+        for name, curve in self._baseline(progress).items():
+            columns[name] = Column(
+                curve, BASELINE_PRIOR, priors.person * PERSONAL_CURVES.get(name, 0)
             )
         for degree, contrast in enumerate(self._time(progress), 1):
-            if not model.practice:
-                columns[f"time{degree}"] = Column(
-                    contrast, 2 * PRACTICE_PRIOR, priors.person * (degree == 1)
-                )
             # A smooth curve is less likely the more it wiggles. People differ in the trend only.
             shrink = 2 * (degree if model.time == "smooth" else 1)
             for name, effect in effects.items():

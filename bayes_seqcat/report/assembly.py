@@ -103,7 +103,9 @@ def _comparison(fits: Sequence[Fit], comparison: Comparison) -> list[Block]:
     first, starred = fits[0], comparison.preferred if len(fits) > 1 else None
     rows = [
         {
-            "Model": str(name) + " *" * (name == starred) + " †" * (not row["trusted"]),
+            "Model": (
+                str(name) + "\N{NO-BREAK SPACE}*" * (name == starred) + " †" * (not row["trusted"])
+            ),
             "Log-lik.": number(row["log_likelihood"]),
             "Par.": row["parameters"],
             "AIC": number(row["aic"], 1),

@@ -188,7 +188,7 @@ def _over_training(fit: CongruencyFit) -> list[Block]:
             for period in periods
         }
     blocks: list[Block] = [
-        sentence.replace(" it ", " the sequence effect ", 1),
+        sentence,
         _estimates("The sequence effect over training.", rows),
     ]
     if len(periods) > 2:
@@ -237,9 +237,10 @@ def _people(fit: CongruencyFit) -> list[Block]:
     people = fit.persons
     return [
         (
-            f"Of {counted(len(people), 'participant')}, {(people['lower'] > 0).sum()} have a 95%"
-            f" interval above zero and {(people['upper'] < 0).sum()} have one below. Each estimate"
-            " is drawn toward the population's as far as that person's trials leave doubt."
+            f"The 95% interval lies above zero for {(people['lower'] > 0).sum()} of"
+            f" {counted(len(people), 'participant')}, and below zero for"
+            f" {(people['upper'] < 0).sum()}. Each estimate is drawn toward the population's as far"
+            " as that person's trials leave doubt."
         ),
         Picture(
             "persons",

@@ -44,7 +44,7 @@ def effect(fit: CongruencyFit) -> str:
     """Say whether the congruency effect is smaller after an incongruent trial."""
     estimates, where = (
         fit.estimates,
-        "In these simulated data, the" if fit.table.simulated else "The",
+        f"Under “{fit.name}”{', in these simulated data' * fit.table.simulated}, the",
     )
     after_t, after_c = (
         number(estimates.loc[f"effect_after_{kind}_ms", "mean"], 1)
@@ -53,7 +53,7 @@ def effect(fit: CongruencyFit) -> str:
     if not fit.record.model.interaction:
         return (
             f"{where} congruency effect is {stated(estimates.loc['current_effect_ms'])}."
-            f" “{fit.name}” takes it to be the same after either kind of trial, on the scale of"
+            " The model takes it to be the same after either kind of trial, on the scale of"
             f" {fit.record.family.scale}."
         )
     row, limit = estimates.loc[HEADLINE], fit.record.congruency.negligible_ms
@@ -89,8 +89,8 @@ def timing(fit: CongruencyFit) -> str:
     )
     verb = {1: "rises", -1: "falls", 0: "does not clearly change"}[direction(change)]
     text = (
-        f"From the first half of training to the second it {verb}: the difference is"
-        f" {stated(change)}."
+        f"From the first half of training to the second the sequence effect {verb}: the difference"
+        f" is {stated(change)}."
     )
     by_then = fit.emergence.cumsum()[:-1]
     if by_then.iloc[-1] < LIKELY:

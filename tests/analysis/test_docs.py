@@ -4,8 +4,10 @@ import re
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import learners
+from rt_helpers import experiment
 
 import bayes_seqcat as sc
 from bayes_seqcat.analysis.running import prepare
@@ -48,3 +50,21 @@ def test_the_python_page_runs(tmp_path, monkeypatch):
         exec(example, scope)
     assert Path("transitions.pdf").exists()
     assert scope["model"].point_logps()["errors"] < 0
+
+
+def test_the_congruency_examples_are_valid():
+    frame = experiment(blocks=4, trials=200).assign(
+        group=lambda f: f["id"] % 2, location=np.random.default_rng(0).integers(1, 5, 9600)
+    )
+    frame["condition"] = frame["type"].map({"T": "same", "C": "different"})
+    data = sc.Data(participant="id", order=["block", "trial"])
+    for text in (
+        examples("README.md", "toml")[1],
+        "".join(examples("docs/congruency.md", "toml")[:2]),
+    ):
+        analysis = sc.Analysis(data=data, **tomllib.loads(text))
+        assert prepare(analysis, frame).names[-1] == "error rates"
+    simulation = tomllib.loads(
+        examples("README.md", "toml")[1] + examples("docs/congruency.md", "toml")[2]
+    )
+    assert len(sc.simulate(sc.Analysis(data=data, **simulation))) == 39 * 12 * 120

@@ -6,8 +6,10 @@ import pytest
 from numpy.testing import assert_allclose
 from rt_helpers import PLAIN, experiment, fit, run, study
 from scipy import stats
+from scipy.special import logsumexp
 
 import bayes_seqcat as sc
+from bayes_seqcat.congruency.model import density
 from bayes_seqcat.congruency.posterior import to_points
 from bayes_seqcat.congruency.prediction import Predictions
 from bayes_seqcat.report.checks import misfits
@@ -146,17 +148,35 @@ def test_no_differences_between_people_cause_no_divergences():
     assert result.record.bayes_factors[2].value < 1 / 3
 
 
-def test_bayes_factors_equal_the_density_of_the_draws_and_a_refit():
-    frame, long = experiment(sequence_ms=15), sc.Sampling(draws=5000, refits=0)
-    result = fit(frame, PLAIN, sampling=long)
-    narrow = fit(frame, {**PLAIN, "priors": {"interaction": 0.125}}, sampling=long)
-    for refit, factor in [
-        (result, result.record.bayes_factors[1]),
-        (narrow, result.record.bayes_factors[0]),
-    ]:
-        draws = refit.posterior["coefficient"].sel(term="current:previous").to_numpy().ravel()
-        ratio = stats.norm.pdf(0, scale=factor.prior_sd) / stats.t.pdf(0, *stats.t.fit(draws))
-        assert factor.value == pytest.approx(ratio, rel=0.08)
+def test_bayes_factors_equal_ratios_of_marginal_likelihoods():
+    prepared = study(experiment(sequence_ms=15), {**PLAIN, "persons": "uncorrelated"})
+    result, ready = prepared.fit("default", DEFAULT), prepared.prepared["default"]
+    function, rng = density(ready.population, ready.persons).weighted(), np.random.default_rng(0)
+    index = ready.population.names.index("current:previous")
+    points = to_points(result.tree["posterior"].to_dataset())
+    points[:, 5:] *= rng.choice([-1, 1], points[:, 5:].shape)  # the sign of an SD is arbitrary
+
+    def importance_sample(points, complete):
+        proposal = stats.multivariate_t(points.mean(axis=0), np.cov(points.T), df=5)
+        drawn = proposal.rvs(150_000, random_state=rng)
+        return drawn, np.array([function(x)[0] for x in complete(drawn)]) - proposal.logpdf(drawn)
+
+    drawn, free = importance_sample(points, lambda x: x)
+    null = importance_sample(np.delete(points, index, 1), lambda x: np.insert(x, index, 0, 1))[1]
+    fitted = stats.norm(0, 0.5)
+    for factor in result.record.bayes_factors:
+        prior = stats.norm(0, factor.prior_sd / result.record.family.unit)
+        reweighted = free + prior.logpdf(drawn[:, index]) - fitted.logpdf(drawn[:, index])
+        expected = np.exp(logsumexp(reweighted) - logsumexp(null - fitted.logpdf(0)))
+        assert factor.value == pytest.approx(expected, rel=0.08)
+
+
+def test_a_step_in_everyones_speed_is_no_change_in_the_effect():
+    frame = experiment(30, 4, 150, congruent=0.85)
+    frame["rt"] += (frame["block"] > 2) * np.random.default_rng(0).normal(150, 50, 30)[
+        frame["id"] - 1
+    ]
+    assert_recovered(fit(frame, {"family": "normal"}), {"sequence_effect_change_ms": 0})
 
 
 def test_each_persons_effect_is_recovered_and_shrunken():

@@ -21,11 +21,15 @@ def report(folder, frame, *args, **options):
     [
         (
             (0, 120),
-            ["is smaller after an incongruent", "for an interaction, which is strong", "it rises"],
+            [
+                "is smaller after an incongruent",
+                "for an interaction, which is strong",
+                "effect rises",
+            ],
         ),
         (
             (0, -120),
-            ["is larger after an incongruent", "the reverse", "it falls", "at the end is 0.00"],
+            ["is larger after an incongruent", "the reverse", "effect falls", "at the end is 0.00"],
         ),
         (0, ["does not clearly depend", "against an interaction", "does not clearly change"]),
     ],
@@ -35,7 +39,7 @@ def test_the_answer_follows_the_effect(tmp_path, sequence_ms, phrases):
         report(tmp_path, experiment(20, 2, 150, sequence_ms=sequence_ms), {"family": "normal"})
     )
     assert [phrase for phrase in phrases if phrase not in screen] == []
-    assert "In these simulated data" in screen
+    assert "in these simulated data" in screen
     assert "RT limits" not in screen
 
 
@@ -58,5 +62,5 @@ def test_one_participant_gets_a_report_without_an_anova(tmp_path):
 
 def test_a_fit_in_format_1_opens_and_reports(tmp_path):
     loaded = sc.load(Path(__file__).parents[1] / "analysis" / "simulated-congruency-format-1.nc")
-    assert (loaded.ml.parameters, len(loaded.persons)) == (28, 10)
+    assert (loaded.ml.parameters, len(loaded.persons)) == (30, 10)
     assert "Simulated data" in sc.Results([loaded]).save(tmp_path).read_text()
