@@ -1,3 +1,4 @@
+from . import datasets as datasets
 from . import plots as plots
 from .analysis.loading import load as load
 from .analysis.results import Results as Results
@@ -6,7 +7,6 @@ from .analysis.running import simulate as simulate
 from .analysis.spec import Analysis as Analysis
 from .congruency.spec import Congruency as Congruency
 from .congruency.spec import CongruencyModel as CongruencyModel
-from .data import datasets as datasets
 from .data.spec import Data as Data
 from .errors import InputError as InputError
 from .inference.spec import Sampling as Sampling

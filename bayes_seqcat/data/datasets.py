@@ -1,9 +1,4 @@
-"""Public data sets: fetched from their publishers' repositories, checked, cached and tidied.
-
->>> from bayes_seqcat import datasets
->>> frame = datasets.load("dccs")  # doctest: +SKIP
->>> print(frame.attrs["credit"])  # doctest: +SKIP
-"""
+"""Where each public data set is published, and how it is fetched and tidied."""
 
 import warnings
 from collections.abc import Callable
@@ -15,8 +10,6 @@ import numpy as np
 import pandas as pd
 
 from bayes_seqcat.errors import InputError, choices
-
-__all__ = ["credits", "load"]
 
 CACHE_VARIABLE = "SEQCAT_DATA"
 GITHUB = "https://raw.githubusercontent.com"

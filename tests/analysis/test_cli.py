@@ -124,3 +124,11 @@ def test_simulate_follows_the_stated_parameters_and_overwrites_nothing(tmp_path)
 def test_specifications_load_without_the_scientific_stack():
     code = "import sys, bayes_seqcat as sc; sc.Analysis.read('dccs'); print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_every_public_name_resolves_in_a_new_process():
+    code = (
+        "import bayes_seqcat as sc; print(len(sc.datasets.credits())); [getattr(sc, n) for n in"
+        " sc.__all__]"
+    )
+    assert int(subprocess.check_output([sys.executable, "-c", code], text=True)) == 8
