@@ -15,3 +15,4 @@ from .markov.spec import Markov as Markov
 from .markov.spec import MarkovModel as MarkovModel
 from .markov.spec import Priors as Priors
 from .markov.spec import State as State
+from .markov.training_spec import Training as Training

@@ -33,7 +33,7 @@ def side_by_side(*arrays: Any) -> np.ndarray:
     return np.concatenate([np.reshape(a, (*a.shape[:2], -1)) for a in arrays], axis=-1)
 
 
-def seqcat(case: str, effort: int, defaults: bool = False) -> dict[str, Any]:
+def seqcat(case: str, effort: int, defaults: bool = False, **formulas: str) -> dict[str, Any]:
     """Reading the DataFrame, building, compiling, searching, sampling and relabelling."""
     import bayes_seqcat as sc
     import bayes_seqcat.markov.study
@@ -41,7 +41,9 @@ def seqcat(case: str, effort: int, defaults: bool = False) -> dict[str, Any]:
 
     analysis = sc.Analysis.read(case)
     frame = sc.datasets.load(case) if analysis.data.dataset else sc.simulate(analysis)
-    markov = analysis.markov.model_copy(update={"models": (sc.MarkovModel(states=STATES),)})
+    markov = analysis.markov.model_copy(
+        update={"models": (sc.MarkovModel(states=STATES, **formulas),)}
+    )
     analysis = analysis.model_copy(update={"markov": markov})
     began = perf_counter()
     study = prepare(analysis, frame)
@@ -57,12 +59,16 @@ def seqcat(case: str, effort: int, defaults: bool = False) -> dict[str, Any]:
     start = {"initial": mean.initial, "transition": mean.transition, "p": mean.probability[:, 1::2]}
     np.savez(shared_file(case), counts=counts.transpose(1, 0, 2), **start)
     draws = side_by_side(
-        *(fit.posterior[n].values for n in ["initial", "transition", "probability"])
+        *(
+            fit.posterior[n].values
+            for n in ["initial", "transition", "probability", "person_sd"]
+            if n in fit.posterior
+        )
     )
     return measure(draws, prepared + fit.seconds)
 
 
-def numpyro_unrolled(case: str, effort: int) -> dict[str, Any]:
+def numpyro_unrolled(case: str, effort: int, persons: bool = False) -> dict[str, Any]:
     """An unrolled scaled forward pass, in JAX's single precision, with one chain per core."""
     import numpyro
 
@@ -80,13 +86,28 @@ def numpyro_unrolled(case: str, effort: int) -> dict[str, Any]:
         initial = numpyro.sample("initial", dist.Dirichlet(jnp.ones(STATES)))
         transition = numpyro.sample("transition", dist.Dirichlet(CONCENTRATION).to_event(1))
         p = numpyro.sample("p", dist.Beta(1.0, 1.0).expand(start["p"].shape).to_event(2))
-        log_emission = counts @ jnp.hstack([jnp.log(p), jnp.log1p(-p)]).T
+        if persons:
+            sd = numpyro.sample("sd", dist.HalfNormal(jnp.ones(2)).to_event(1))
+            z = numpyro.sample("z", dist.Normal().expand([2, counts.shape[1]]).to_event(2))
+            ready, tendency = (sd[:, None] * z)[..., None, None]
+            transition = transition * jnp.exp(ready * (1 - jnp.eye(STATES)))
+            transition /= transition.sum(axis=-1, keepdims=True)
+            logits = jnp.log(p) - jnp.log1p(-p) + tendency
+            log_q = -jax.nn.softplus(logits)
+            log_emission = (
+                counts[:, :, None] * jnp.concatenate([logits + log_q, log_q], axis=-1)
+            ).sum(axis=-1)
+        else:
+            log_emission = counts @ jnp.hstack([jnp.log(p), jnp.log1p(-p)]).T
         peak = jax.lax.stop_gradient(log_emission.max(axis=-1, keepdims=True))
         emission, predicted, total = jnp.exp(log_emission - peak), initial, peak.sum()
         for step in emission:
             joint = predicted * step
             scale = joint.sum(axis=-1, keepdims=True)
-            predicted, total = (joint / scale) @ transition, total + jnp.log(scale).sum()
+            filtered, total = joint / scale, total + jnp.log(scale).sum()
+            predicted = (
+                (filtered[..., None] * transition).sum(axis=1) if persons else filtered @ transition
+            )
         numpyro.factor("responses", total)
 
     tune, total = LENGTHS[effort]
@@ -97,7 +118,9 @@ def numpyro_unrolled(case: str, effort: int) -> dict[str, Any]:
     )
     mcmc.run(jax.random.key(1), jnp.asarray(counts))
     samples = mcmc.get_samples(group_by_chain=True)
-    draws = side_by_side(*(np.asarray(samples[name], float) for name in start))
+    draws = side_by_side(
+        *(np.asarray(samples[name], float) for name in [*start, *["sd"] * persons])
+    )
     return measure(draws, perf_counter() - began)
 
 

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from html import escape
 from math import isfinite
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from bayes_seqcat.analysis.folder import staged
 from bayes_seqcat.errors import InputError
@@ -29,6 +30,8 @@ class Results(Mapping[str, Fit]):
         LOO beside AIC and BIC in ``comparison.table``, and likelihood-ratio ``comparison.tests``.
     featured
         The fit that the report describes in detail: ``feature``, or else the one LOO prefers.
+    costs
+        The featured fit's costs and benefits, if the analysis has training trials.
     """
 
     def __init__(
@@ -36,6 +39,7 @@ class Results(Mapping[str, Fit]):
     ) -> None:
         self._fits = {fit.name: fit for fit in fits}
         self.title = title
+        self.costs: pd.DataFrame | None = None
         compared = [fit for fit in fits if fit.compared]
         if not compared:
             raise InputError("Results need at least one of an analysis's own models.")
@@ -88,13 +92,15 @@ class Results(Mapping[str, Fit]):
                 "verdict": verdict(comparison),
             },
         }
+        if self.costs is not None:
+            results["costs"] = self.costs.to_dict("records")
         return dict(_strict(results))
 
-    @cached_property
+    @property
     def _document(self) -> Document:
         from bayes_seqcat.report.assembly import assemble
 
-        return assemble(self.title, list(self.values()), self.comparison, self.featured)
+        return assemble(self.title, list(self.values()), self.comparison, self.featured, self.costs)
 
     def save(self, out: str | Path) -> Path:
         """Write the report, results, tables, figures and fits, and give the report's path."""

@@ -5,7 +5,7 @@ Imports wait until they are needed, so that a mistake in the data is reported be
 
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from bayes_seqcat.analysis.spec import Analysis
 from bayes_seqcat.congruency.spec import Congruency
@@ -18,12 +18,14 @@ if TYPE_CHECKING:
 
     from bayes_seqcat.analysis.results import Results
     from bayes_seqcat.inference.fit import Study
+    from bayes_seqcat.markov.fit import MarkovFit
 
 
 def run(
     analysis: Analysis | str | Path,
     frame: "pd.DataFrame | None" = None,
     *,
+    training: "pd.DataFrame | None" = None,
     out: str | Path | None = None,
     progress: bool = True,
 ) -> "Results":
@@ -35,6 +37,8 @@ def run(
         An ``Analysis``, the path of an analysis file, or the name of a ready one.
     frame
         The data, in place of the files, data set or simulation that the analysis names.
+    training
+        The training trials, in place of the files that ``[markov.training]`` names.
     out
         A folder for the report, tables, figures and fits. ``Results.save`` writes it later too.
     progress
@@ -58,7 +62,7 @@ def run(
         check_folder(Path(out))
     with Display(progress) as display:
         display.stage("data")("reading and checking", None)
-        study = prepare(analysis, frame)
+        study = prepare(analysis, frame, training)
         from bayes_seqcat.analysis.results import Results
 
         fits = []
@@ -68,30 +72,47 @@ def run(
                 fits.append(study.fit(name, analysis.sampling, display.stage(name)))
                 display.say(fits[-1].headline)
         results = Results(fits, analysis.title, analysis.feature)
+        if analysis.markov and analysis.markov.training:
+            display.stage(results.featured.name)("costs and benefits", None)
+            results.costs = cast("MarkovFit", results.featured).costs(
+                analysis.markov.training, training
+            )
         if out is not None:
             display.stage("report")("decoding, checking and drawing", None)
             results.save(out)
     return results
 
 
-def prepare(analysis: Analysis, frame: "pd.DataFrame | None" = None) -> "Study":
+def prepare(
+    analysis: Analysis, frame: "pd.DataFrame | None" = None, training: "pd.DataFrame | None" = None
+) -> "Study":
     """Read the data, and check them and every model, without fitting anything."""
     if frame is None and analysis.family.simulation:
         frame = simulate(analysis)
+    if training is not None and not (analysis.markov and analysis.markov.training):
+        raise InputError("To use training trials, name their columns in `Markov(training=...)`.")
     data, family = analysis.data, analysis.family
     return (
-        _markov(data, family, frame)
+        _markov(data, family, frame, training)
         if isinstance(family, Markov)
         else _congruency(data, family, frame)
     )
 
 
-def _markov(data: Data, markov: Markov, frame: "pd.DataFrame | None") -> "Study":
+def _markov(
+    data: Data, markov: Markov, frame: "pd.DataFrame | None", training: "pd.DataFrame | None"
+) -> "Study":
     from bayes_seqcat.data.reading import read
-    from bayes_seqcat.markov.observations import observe
+    from bayes_seqcat.markov.observations import needed_columns, observe
+    from bayes_seqcat.markov.training import check_training, read_training, without_poor_learners
 
-    table = read(data, markov.columns, frame, markov.labels)
+    table = read(data, needed_columns(data, markov), frame, markov.labels)
+    if markov.training:
+        trials = read_training(data, markov.training, training)
+        table = without_poor_learners(table, data, markov.training, trials)
     observations = observe(table, data, markov)
+    if markov.training:
+        check_training(markov.training, trials, observations, markov.expanded)
     from bayes_seqcat.markov.study import MarkovStudy
 
     return MarkovStudy(table, data, markov, observations)

@@ -12,6 +12,7 @@ from bayes_seqcat.data.spec import Data
 from bayes_seqcat.errors import InputError, choices
 from bayes_seqcat.inference.spec import Sampling
 from bayes_seqcat.markov.spec import Markov
+from bayes_seqcat.markov.training_spec import Training
 from bayes_seqcat.spec import Spec
 
 
@@ -73,16 +74,21 @@ class Analysis(Spec):
             raise InputError(f"{path.name} is not an analysis file in TOML: {error}") from None
         except ValidationError as error:
             raise InputError(_explain(error, given, path.name)) from None
-        folder = Path(glob.escape(str(path.resolve().parent)))
-        files = tuple(_beside(path, folder, file) for file in analysis.data.files)
-        return analysis.model_copy(
-            update={"data": analysis.data.model_copy(update={"files": files})}
-        )
+        located: dict[str, Any] = {"data": _located(analysis.data, path.resolve().parent)}
+        if analysis.markov and analysis.markov.training:
+            training = _located(analysis.markov.training, path.resolve().parent)
+            located["markov"] = analysis.markov.model_copy(update={"training": training})
+        return analysis.model_copy(update=located)
 
 
-def _beside(analysis: Path, escaped_folder: Path, file: str) -> str:
-    plain = analysis.resolve().parent / Path(file).expanduser()
-    return str(plain if plain.is_file() else escaped_folder / Path(file).expanduser())
+def _located[T: (Data, Training)](source: T, folder: Path) -> T:
+    """Make files start from a folder, whose own name is never taken for a glob."""
+    escaped, files = (
+        Path(glob.escape(str(folder))),
+        (Path(file).expanduser() for file in source.files),
+    )
+    paths = [folder / file if (folder / file).is_file() else escaped / file for file in files]
+    return source.model_copy(update={"files": tuple(map(str, paths))})
 
 
 def _explain(error: ValidationError, given: Any, file: str) -> str:

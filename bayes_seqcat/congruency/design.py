@@ -10,7 +10,7 @@ from bayes_seqcat.arrays import Floats
 from bayes_seqcat.congruency.spec import CongruencyModel
 from bayes_seqcat.congruency.trials import Trials
 from bayes_seqcat.errors import InputError
-from bayes_seqcat.inference.formulas import Factor, Predictor, Term, expand, parse
+from bayes_seqcat.inference.formulas import Factor, Formula, Predictor, Term, expand, parse
 
 INTERCEPT, INTERACTION = "intercept", "current:previous"
 CURRENT, PREVIOUS = Factor("current"), Factor("previous")
@@ -52,8 +52,9 @@ class Design:
     @classmethod
     def of(cls, model: CongruencyModel, trials: Trials, participant: str | None) -> "Design":
         """Resolve a model's formula against the trials that it uses."""
-        terms, varying = parse(model.formula, participant) if model.formula else ([], [])
-        factors = dict.fromkeys(f for term in terms for f in term if f not in (CURRENT, PREVIOUS))
+        formula = parse(model.formula, participant) if model.formula else Formula([], [], False)
+        terms, varying = formula.terms, formula.varying
+        factors = [factor for factor in formula.factors if factor not in (CURRENT, PREVIOUS)]
         table = trials.series.table.take(trials.used) if factors else trials.series.table
         design = cls(
             model, trials.length, terms, varying, {f: Predictor.of(table, f) for f in factors}

@@ -62,7 +62,6 @@ class CongruencyRecord(FitRecord):
     model: CongruencyModel
     family: Family
     bayes_factors: list[BayesFactor]
-    integration_error: float
 
 
 class CongruencyFit(Fit):
@@ -227,7 +226,7 @@ class CongruencyFit(Fit):
         return {
             **super().results(),
             "scale": self.record.family.scale,
-            **self.record.model_dump(include={"bayes_factors", "integration_error"}),
+            **self.record.model_dump(include={"bayes_factors"}),
             "emergence": self.emergence.to_dict(),
         }
 

@@ -3,14 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtri
-from scipy.stats import qmc
 
 from bayes_seqcat.arrays import Floats
 from bayes_seqcat.congruency.model import Nodes, density
 from bayes_seqcat.congruency.persons import WHITENED_OP, Persons, quadrature
 from bayes_seqcat.congruency.population import Population
 from bayes_seqcat.inference.loo import log_mean_exp
+from bayes_seqcat.inference.quadrature import sobol
 from bayes_seqcat.inference.search import climb
 
 SHIFT_NODES = 9
@@ -37,11 +36,7 @@ def grid_nodes(persons: Persons) -> Nodes:
 
 
 def _importance_nodes(persons: Persons, count: int, seed: int) -> Nodes:
-    """Scrambled Sobol points and their mirror images, shifted independently for each person."""
-    rng = np.random.default_rng([seed, 5])
-    points = qmc.Sobol(persons.latent, rng=rng).random(count // 2).T[..., None]
-    half = ndtri(((points + rng.random((persons.latent, 1, len(persons)))) % 1).clip(1e-12))
-    return Nodes(np.concatenate([half, -half], axis=1), np.full(count, -np.log(count)))
+    return Nodes(*sobol(count, persons.latent, len(persons), seed))
 
 
 class Marginal:

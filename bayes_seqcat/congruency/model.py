@@ -10,7 +10,7 @@ from pytensor import shared
 
 from bayes_seqcat.arrays import Floats
 from bayes_seqcat.congruency.persons import Persons
-from bayes_seqcat.congruency.population import Population, cholesky_factor
+from bayes_seqcat.congruency.population import Population
 from bayes_seqcat.inference.density import Density, compile_density
 
 
@@ -44,11 +44,7 @@ def build(population: Population, persons: Persons, nodes: Nodes | None = None) 
     with pm.Model() as model:
         # The population: means, SDs across people, and LKJ correlations.
         mean = pm.Normal("standard_mean", *map(shared, population.mean_prior))
-        sd = pm.Normal("signed_sd", 0.0, shared(population.sd_prior[population.sd_prior > 0]))
-        shape = shared(population.partial_prior)
-        partial = 2 * pm.Beta("partial_correlation", shape, shape) - 1
-        padded = (pt.concatenate([values, [0.0]]) for values in (sd, partial))
-        factor = cholesky_factor(pt, *padded, *map(shared, population.structure))
+        factor = population.covariance.add_to_model()
 
         # Each person's parameters are normal around the mean, and their trials follow the family.
         sampled = pm.Normal(

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
-from numpy.polynomial.hermite_e import hermegauss
 
 from bayes_seqcat.arrays import Floats, Ints
 from bayes_seqcat.congruency import collapsed, trialwise
@@ -16,6 +15,7 @@ from bayes_seqcat.congruency.population import Population
 from bayes_seqcat.congruency.trials import Trials
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference.ops import KernelOp
+from bayes_seqcat.inference.quadrature import gauss_hermite
 
 CHEBYSHEV_DEGREES = 28
 
@@ -76,8 +76,7 @@ class Persons:
 
 def quadrature(count: int) -> Floats:
     """Give Gauss-Hermite nodes for a standard normal, and their log weights, shape (2, node)."""
-    nodes, weights = hermegauss(count)
-    return np.array([nodes, np.log(weights / weights.sum())])
+    return np.vstack(gauss_hermite(count))
 
 
 def reduce(population: Population, trials: Trials) -> Persons:

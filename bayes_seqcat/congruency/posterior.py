@@ -40,16 +40,16 @@ def reported(population: Population, effects: Effects, points: Floats) -> xr.Dat
         np.array(population.names),
         population.extras,
     )
-    covariance, varies = factor @ factor.transpose(0, 2, 1), np.flatnonzero(population.sd_prior)
-    sd, (rows, columns) = np.sqrt(np.einsum("dii->di", covariance)), population.pairs
+    (sd, correlation), (rows, columns) = (
+        population.covariance.reported(factor),
+        population.covariance.pairs,
+    )
+    varies = np.flatnonzero(population.sd_prior)
     parameters = {
         "coefficient": (("sample", "term"), (offset + scale * mean)[:, extras:]),
         **{name: ("sample", v) for name, v in population.family.natural(mean.T[:extras]).items()},
         "person_sd": (("sample", "varying"), sd[:, varies] * scale[varies]),
-        "correlation": (
-            ("sample", "pair"),
-            covariance[:, rows, columns] / (sd[:, rows] * sd[:, columns]),
-        ),
+        "correlation": (("sample", "pair"), correlation),
     }
     pairs = [f"{names[j]} with {names[i]}" for i, j in zip(rows, columns, strict=True)]
     dataset = effects.of_population(mean, factor).assign(parameters)

@@ -1,10 +1,10 @@
 """The ``[congruency]`` table of an analysis: trials, models and priors."""
 
-from collections.abc import Iterable
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from bayes_seqcat.data.spec import Accuracy
 from bayes_seqcat.inference.spec import ModelSpec, check_names
 from bayes_seqcat.spec import Label, Labels, Positive, Probability, Spec
 
@@ -45,25 +45,6 @@ class TrialType(Spec):
         if {v.casefold() for v in self.congruent} & {v.casefold() for v in self.incongruent}:
             raise ValueError("A value cannot be both congruent and incongruent.")
         return self
-
-
-class Accuracy(Spec):
-    """The accuracy column, and its ``value`` on a correct trial. A bare name means 1 or true."""
-
-    column: str
-    value: Label | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, given: Any) -> Any:
-        return {"column": given} if isinstance(given, str) else given
-
-    def written(self, right: Iterable[bool]) -> list[object]:
-        """Give the cells that stand for right and wrong answers."""
-        wrong = {"0": 1, "1": 0, "true": "false", "false": "true"}.get(
-            (self.value or "1").lower(), "wrong"
-        )
-        return [(self.value or 1) if answer else wrong for answer in right]
 
 
 class RTPriors(Spec):

@@ -25,15 +25,14 @@ from bayes_seqcat.data.spec import Data
 from bayes_seqcat.data.table import Table
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference import loo
-from bayes_seqcat.inference.records import MaximumLikelihood, Note
+from bayes_seqcat.inference.quadrature import integration_notes
+from bayes_seqcat.inference.records import MaximumLikelihood
 from bayes_seqcat.inference.sampling import Progress, sample, silent
 from bayes_seqcat.inference.spec import Sampling
 from bayes_seqcat.inference.storage import versions
 from bayes_seqcat.inference.summaries import thinned
 
 PERSON_DRAWS = 1000
-# One log unit is well below any difference between models that LOO or BIC could act on.
-TOLERABLE_INTEGRATION_ERROR = 1.0
 
 
 @dataclass(frozen=True)
@@ -137,7 +136,7 @@ class CongruencyStudy:
             diagnostics=run.diagnostics,
             bayes_factors=factors,
             integration_error=error,
-            notes=_notes(error),
+            notes=integration_notes(error),
             versions=versions(),
         )
         predictions = Predictions(population, trials)
@@ -152,14 +151,6 @@ class CongruencyStudy:
             ),
         }
         return CongruencyFit(xr.DataTree.from_dict(groups), record, self.table, seconds)
-
-
-def _notes(error: float) -> list[Note]:
-    text = (
-        f"Integrating out each person's parameters is uncertain by about {error:.1f} log units, "
-        "so smaller differences in elpd, or twice that in BIC, mean nothing."
-    )
-    return [Note(text=text, serious=True)] if error > TOLERABLE_INTEGRATION_ERROR else []
 
 
 class _Validation:

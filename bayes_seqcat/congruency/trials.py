@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bayes_seqcat.arrays import Bools, Floats, Ints
-from bayes_seqcat.congruency.spec import Accuracy, Congruency
+from bayes_seqcat.congruency.spec import Congruency
 from bayes_seqcat.congruency.types import C, T, trial_types
 from bayes_seqcat.data.labels import NUMBER
+from bayes_seqcat.data.measures import accuracy, milliseconds
 from bayes_seqcat.data.series import Series, arrange, changes, combine
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.data.table import Table
@@ -21,8 +22,6 @@ CELLS = ("TT", "TC", "CT", "CC")
 # Each cell's current type, previous type and their product.
 CELL_CODES = np.array([(c, p, c * p) for p in (T, C) for c in (T, C)])
 DERIVED = ("current", "previous", "repetition", "reversal")
-RIGHT, WRONG = ("1", "true", "yes", "correct"), ("0", "false", "no", "incorrect", "error")
-LARGEST_MEDIAN_IN_SECONDS = 20
 LARGEST_COUNTER_STEP = 20
 
 NO_PREVIOUS, NEUTRAL, AFTER_NEUTRAL = "no previous trial", "neutral", "after a neutral trial"
@@ -104,7 +103,7 @@ class Trials:
 def needed_columns(data: Data, spec: Congruency) -> list[str]:
     """List the columns to read, including those in formulas."""
     formulas = [model.formula for model in spec.models if model.formula]
-    terms = [term for formula in formulas for term in parse(formula, data.participant)[0]]
+    terms = [term for formula in formulas for term in parse(formula, data.participant).terms]
     derived = DERIVED if spec.stimulus else DERIVED[:2]
     for factor in (factor for term in terms for factor in term):
         if factor.column in DERIVED[:2] and factor.transform:
@@ -127,8 +126,11 @@ def code_trials(table: Table, data: Data, spec: Congruency) -> Trials:
     def before(values: Floats) -> Floats:
         return np.where(follows, np.roll(values, 1), np.nan)
 
-    current, (rt, unit) = trial_types(series, follows, spec), _milliseconds(table, spec)
-    correct = _accuracy(table, spec.correct) if spec.correct else np.ones(len(table))
+    current, (rt, unit) = (
+        trial_types(series, follows, spec),
+        milliseconds(table, spec.rt, spec.rt_unit),
+    )
+    correct = accuracy(table, spec.correct) if spec.correct else np.ones(len(table))
     rules = {
         NO_PREVIOUS: ~follows,
         NEUTRAL: np.isnan(current),
@@ -186,32 +188,6 @@ def _steps(series: Series, data: Data) -> Floats:
         if usual and np.mean(lines == usual) > 1 / 3:
             return np.where(lines > 0, lines / usual, 1.0)
     return np.ones(len(table))
-
-
-def _milliseconds(table: Table, spec: Congruency) -> tuple[Floats, str]:
-    rt = table.numbers(spec.rt)
-    if not (rt > 0).any():
-        raise InputError(f'Column "{spec.rt}" holds no RT above zero.')
-    unit = spec.rt_unit or ("s" if np.median(rt[rt > 0]) < LARGEST_MEDIAN_IN_SECONDS else "ms")
-    # Rounding makes 0.2 s fall on the same side of a limit as 200 ms.
-    return (rt * (1000 if unit == "s" else 1)).round(6), unit
-
-
-def _accuracy(table: Table, accuracy: Accuracy) -> Floats:
-    column = accuracy.column
-    if accuracy.value is not None:
-        table.require(column, [accuracy.value], "correct")
-        right = table.match(column, [accuracy.value]) == 0
-    else:
-        codes = table.match(column, [*RIGHT, *WRONG])
-        remedy = (
-            f'Say which value is right, as in `correct = {{ column = "{column}", value = 1 }}`.'
-        )
-        table.refuse(
-            column, (codes < 0) & ~table.absent(column), "which is neither right nor wrong", remedy
-        )
-        right = (codes >= 0) & (codes < len(RIGHT))
-    return np.where(table.absent(column), np.nan, right)
 
 
 def _require_cells(trials: Trials, spec: Congruency) -> None:

@@ -1,11 +1,31 @@
 """The ``[data]`` table of an analysis."""
 
 import codecs
-from typing import Literal, Self
+from collections.abc import Iterable
+from typing import Any, Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from bayes_seqcat.spec import Labels, Spec
+from bayes_seqcat.spec import Label, Labels, Spec
+
+
+class Accuracy(Spec):
+    """The accuracy column, and its ``value`` on a correct trial. A bare name means 1 or true."""
+
+    column: str
+    value: Label | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        return {"column": given} if isinstance(given, str) else given
+
+    def written(self, right: Iterable[bool]) -> list[object]:
+        """Give the cells that stand for right and wrong answers."""
+        wrong = {"0": 1, "1": 0, "true": "false", "false": "true"}.get(
+            (self.value or "1").lower(), "wrong"
+        )
+        return [(self.value or 1) if answer else wrong for answer in right]
 
 
 class Data(Spec):

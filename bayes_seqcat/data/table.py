@@ -27,12 +27,15 @@ class Table:
         The number of rows before ``keep`` was applied.
     credit
         Citation and licence, for a public data set.
+    poor_learners
+        How many participants were excluded for their errors in training.
     """
 
     cells: pd.DataFrame
     rows_read: int
     simulated: bool = False
     credit: str = ""
+    poor_learners: int = 0
 
     def __len__(self) -> int:
         return len(self.cells)

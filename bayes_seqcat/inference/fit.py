@@ -29,6 +29,7 @@ class FitRecord(Record):
     loo: Loo
     diagnostics: Diagnostics
     notes: list[Note]
+    integration_error: float | None = None
     versions: dict[str, str]
 
 
@@ -98,7 +99,7 @@ class Fit(ABC):
 
     def results(self) -> dict[str, Any]:
         """Give this fit's entry in ``results.json``."""
-        entry = self.record.model_dump(include={"ml", "loo", "diagnostics"})
+        entry = self.record.model_dump(include={"ml", "loo", "diagnostics", "integration_error"})
         notes = [note.text for note in self.notes]
         return {**entry, "estimates": self.estimates.to_dict("index"), "notes": notes}
 

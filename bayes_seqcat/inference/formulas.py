@@ -13,7 +13,7 @@ from bayes_seqcat.data.table import MISSING_HINT, Table
 from bayes_seqcat.errors import InputError, quoted
 from bayes_seqcat.inference.records import Record
 
-TRANSFORMS = {"C": None, "log": np.log, "sqrt": np.sqrt}
+TRANSFORMS = {"C": None, "rank": None, "log": np.log, "sqrt": np.sqrt}
 MOST_LEVELS = 20
 
 
@@ -31,12 +31,30 @@ class Factor:
 type Term = tuple[Factor, ...]
 
 
-def parse(formula: str, participant: str | None) -> tuple[list[Term], list[Term]]:
-    """Give a formula's terms, and those of them that vary by participant, without intercepts."""
+@dataclass(frozen=True)
+class Formula:
+    """A formula's terms without the intercept, and those that vary by participant.
+
+    Among the latter, ``()`` is the intercept. They are ``correlated`` if they share one bracket
+    with a single bar.
+    """
+
+    terms: list[Term]
+    varying: list[Term]
+    correlated: bool
+
+    @property
+    def factors(self) -> list[Factor]:
+        """The distinct factors of all terms."""
+        return list(dict.fromkeys(factor for term in self.terms for factor in term))
+
+
+def parse(formula: str, participant: str | None) -> Formula:
+    """Read a formula. A term that varies by participant is a term of the population too."""
     from formulae import model_description  # takes a second, so only where there is a formula
 
     try:
-        description = model_description(formula.strip().removeprefix("~"))
+        description = model_description(formula.strip().removeprefix("~").replace("||", "|") or "1")
     except Exception as error:  # formulae's errors share no narrower base
         raise InputError(f'The formula "{formula}" cannot be read: {error}') from None
     if description.response is not None:
@@ -44,12 +62,13 @@ def parse(formula: str, participant: str | None) -> tuple[list[Term], list[Term]
     for term in description.group_terms:
         if term.factor.name not in ("participant", participant):
             raise InputError(f'Effects can vary by participant, but not by "{term.factor.name}".')
-    varying = _terms([term.expr for term in description.group_terms])
-    return list(dict.fromkeys([*_terms(description.common_terms), *varying])), varying
+    varying = list(dict.fromkeys(_terms([term.expr for term in description.group_terms])))
+    terms = dict.fromkeys(filter(None, [*_terms(description.common_terms), *varying]))
+    return Formula(list(terms), varying, formula.count("|") == 1)
 
 
 def _terms(parsed: Sequence[Any]) -> list[Term]:
-    return [tuple(sorted(map(_factor, t.components))) for t in parsed if hasattr(t, "components")]
+    return [tuple(sorted(map(_factor, getattr(term, "components", ())))) for term in parsed]
 
 
 def _factor(component: Any) -> Factor:
@@ -77,14 +96,16 @@ class Predictor(Record):
     levels: tuple[str, ...]
     centre: tuple[float, ...] = ()
     scale: float = 1.0
+    ranked: tuple[str, ...] = ()
+    by_range: bool = False
 
     @classmethod
-    def of(cls, table: Table, factor: Factor) -> "Predictor":
-        """Describe a factor from the rows that a model uses."""
+    def of(cls, table: Table, factor: Factor, by_range: bool = False) -> "Predictor":
+        """Describe a factor from the rows in use. ``by_range`` maps a number to -1/2 to 1/2."""
         levels = table.levels(factor.column)
         numeric = sum(bool(NUMBER.fullmatch(level)) for level in levels) > len(levels) / 2
         categorical = factor.transform == "C" or not (
-            factor.transform or (numeric and len(levels) > 2)
+            factor.transform or (numeric and (len(levels) > 2 or by_range))
         )
         if categorical and len(levels) > MOST_LEVELS:
             raise InputError(
@@ -93,6 +114,8 @@ class Predictor(Record):
         raw = cls(
             column=factor.column, transform=factor.transform, levels=tuple(levels) * categorical
         )
+        if factor.transform == "rank":
+            raw = raw.model_copy(update={"ranked": tuple(table.ranks(factor.column)[1])})
         values = raw.read(table)
         if len(levels) < 2:
             raise InputError(
@@ -102,6 +125,11 @@ class Predictor(Record):
         if categorical:
             return raw.model_copy(
                 update={"centre": tuple(np.bincount(values.astype(int))[1:] / len(values))}
+            )
+        if by_range:
+            middle = (values.min() + values.max()) / 2
+            return raw.model_copy(
+                update={"centre": (middle,), "scale": np.ptp(values), "by_range": True}
             )
         return raw.model_copy(update={"centre": (values.mean(),), "scale": 2 * values.std()})
 
@@ -115,8 +143,8 @@ class Predictor(Record):
         """Give each row's level number, or its transformed value."""
         remedy = "Fill it in, or leave these rows out with `keep` under [data]."
         table.refuse(self.column, table.absent(self.column), "but a formula needs it", remedy)
-        if self.levels:
-            return table.codes(self.column, self.levels).astype(float)
+        if self.levels or self.ranked:
+            return table.codes(self.column, self.levels or self.ranked) + float(bool(self.ranked))
         with np.errstate(all="ignore"):
             values = (TRANSFORMS.get(self.transform) or np.asarray)(table.numbers(self.column))
         table.refuse(
@@ -127,7 +155,8 @@ class Predictor(Record):
     def columns(self, values: Floats) -> Floats:
         """Turn the result of ``read`` into columns, shape (column, row)."""
         raw = values == np.arange(1, len(self.levels))[:, None] if self.levels else values[None]
-        return (raw - np.array(self.centre)[:, None]) / self.scale
+        centred = (raw - np.array(self.centre)[:, None]) / self.scale
+        return centred.clip(-0.5, 0.5) if self.by_range else centred
 
 
 def expand(term: Term, coded: Mapping[Factor, dict[str, Floats]]) -> dict[str, Floats]:

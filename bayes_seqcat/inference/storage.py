@@ -75,6 +75,7 @@ def _table_to_arrays(table: Table) -> xr.Dataset:
         "rows_read": table.rows_read,
         "simulated": int(table.simulated),
         "credit": table.credit,
+        "poor_learners": table.poor_learners,
     }
     return xr.Dataset(arrays, attrs=about)
 
@@ -90,4 +91,10 @@ def _arrays_to_table(arrays: xr.Dataset) -> Table:
     )
     about = arrays.attrs
     cells = pd.DataFrame(columns, index=index)
-    return Table(cells, int(about["rows_read"]), bool(about["simulated"]), about["credit"] or "")
+    return Table(
+        cells,
+        int(about["rows_read"]),
+        bool(about["simulated"]),
+        about["credit"] or "",
+        int(about["poor_learners"]),
+    )

@@ -154,7 +154,7 @@ class _Emissions:
 
     def _add_pattern(self, name: str, cells: Ints, target: int) -> None:
         owner = self.states[name].same_error_as or name
-        rate, hit = self.states[owner].error, np.arange(len(cells)) == target
+        rate, hit = self.states[owner].fixed_error, np.arange(len(cells)) == target
         per_error = np.where(hit, -1.0, 1 / (len(cells) - 1))
         self.sticks.offset[cells] = hit + per_error * (rate or 0.0)
         self.errors[name] = int(cells[target])

@@ -31,13 +31,11 @@ _backward = KernelOp(backward, (2, 3, 2, 2))
 _walk = KernelOp(walk, (1,))
 
 
-def _tables(initial: Any, transition: Any, lengths: Ints, emission_at: Ints) -> tuple[Any, ...]:
+def _tables(
+    initial: Any, transition: Any, lengths: Ints, at: tuple[Ints, Ints], emission_at: Ints
+) -> tuple[Any, ...]:
     """Give the initial and transition tables of the kernels, and their index arguments."""
-    indices = Packing.of(lengths).indices(
-        np.arange(len(lengths)) if initial.ndim == 2 else 0,
-        np.arange(lengths.sum()) if transition.ndim == 3 else 0,
-        emission_at,
-    )
+    indices = Packing.of(lengths).indices(*at, emission_at)
     initial, transition = initial.astype("float64"), transition.astype("float64")
     return pt.atleast_Nd(initial, n=2), pt.atleast_Nd(transition, n=3), *indices
 
@@ -59,6 +57,7 @@ class LatentMarkovRV(SymbolicRandomVariable):
     default_output = 1
     _print_name = ("LatentMarkov", "\\operatorname{LatentMarkov}")
     lengths: Ints
+    at: tuple[Ints, Ints]
     present: Bools | None
     stacked: bool
 
@@ -69,6 +68,7 @@ class LatentMarkovRV(SymbolicRandomVariable):
         transition: Any,
         *emissions: Any,
         lengths: Ints,
+        at: tuple[Ints, Ints],
         present: Bools | None,
         stacked: bool,
         size: Any = None,
@@ -82,7 +82,7 @@ class LatentMarkovRV(SymbolicRandomVariable):
         rng = pt.random.shared_rng(seed=None)
         start, move, *candidates = (x.type() for x in (initial, transition, *emissions))
         start_table, move_table, start_at, move_at, rows, steps, _ = _tables(
-            start, move, lengths, np.arange(n_rows)
+            start, move, lengths, at, np.arange(n_rows)
         )
         next_rng, uniforms = pt.random.uniform(size=n_rows, rng=rng, return_next_rng=True)
         path: Any = _walk(start_table, move_table, start_at, move_at, steps, uniforms)
@@ -95,7 +95,7 @@ class LatentMarkovRV(SymbolicRandomVariable):
             outputs=[next_rng, value],
             ndim_supp=value.ndim,
         )
-        op.lengths, op.present, op.stacked = lengths, present, stacked
+        op.lengths, op.at, op.present, op.stacked = lengths, at, present, stacked
         return op(rng, initial, transition, *emissions)
 
     @override
@@ -121,6 +121,9 @@ class LatentMarkov(pm.Distribution):
         value one column per distribution; the columns are independent given the state.
     lengths : (series,)
         The number of rows of each series.
+    initial_at : (series,), transition_at : (row,), optional
+        Where few distinct values serve many series or rows: the position of each one's along the
+        first axis of ``initial`` or ``transition``.
     observed : (row,) or (row, column), optional
         NaN marks a missing response, which is skipped while its time step is kept.
 
@@ -164,6 +167,8 @@ class LatentMarkov(pm.Distribution):
         transition: Any,
         emission: Any,
         lengths: ArrayLike,
+        initial_at: Ints | None = None,
+        transition_at: Ints | None = None,
         present: Bools | None = None,
         shape: Any = None,
     ) -> Any:
@@ -182,11 +187,27 @@ class LatentMarkov(pm.Distribution):
             raise ValueError("initial needs 1 or 2 dimensions, and transition 2 or 3.")
         for component in emissions:
             check_dist_not_registered(component)
+        each = (
+            np.arange(len(lengths)) * (initial.ndim == 2),
+            np.arange(lengths.sum()) * (transition.ndim == 3),
+        )
+        at = tuple(
+            own if given is None else np.asarray(given)
+            for own, given in zip(each, (initial_at, transition_at), strict=True)
+        )
+        if any(
+            given.shape != own.shape or given.min() < 0 for given, own in zip(at, each, strict=True)
+        ):
+            raise ValueError(
+                "initial_at needs an entry, from 0, for each series, and transition_at for each"
+                " row."
+            )
         return cls.rv_op(
             initial,
             transition,
             *emissions,
             lengths=lengths.astype(np.int64),
+            at=(at[0], at[1]),
             present=present,
             stacked=stacked,
         )
@@ -220,13 +241,13 @@ def _logp(
             emissions[0].owner.op, emissions[0], value, present
         )
 
-    start, move, *indices = _tables(initial, transition, op.lengths, emission_at)
+    start, move, *indices = _tables(initial, transition, op.lengths, op.at, emission_at)
     n_states = log_emission.shape[0]
     # The kernels check no bounds, so a wrong shape has to be caught before they run.
     start = check_parameters(
         start,
-        pt.eq(start.shape[0], len(op.lengths) if initial.ndim == 2 else 1),
-        pt.eq(move.shape[0], n_rows if transition.ndim == 3 else 1),
+        pt.eq(start.shape[0], op.at[0].max() + 1),
+        pt.eq(move.shape[0], op.at[1].max() + 1),
         pt.eq(pt.stack([start.shape[1], move.shape[1], move.shape[2]]), n_states),
         msg="initial, transition and emission agree on the numbers of series, rows and states",
         can_be_replaced_by_ninf=False,

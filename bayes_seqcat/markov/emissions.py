@@ -22,6 +22,7 @@ from bayes_seqcat.markov.distribution import emission_table
 
 # Keeps the log of a probability fixed at zero finite, so that a count of zero cancels it.
 TINY = 1e-200
+BITS_OF_ROOT_HALF = int(np.sqrt(0.5).view(np.int64))
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Patterns:
     counts : (level, pattern)
     values, present : (continuous response, pattern)
         Values on the scale where they are normal, and 1 where they are not missing.
+    entry : (2, pattern)
+        The entries of ``probability`` and ``mean`` that apply.
     constant : (pattern,)
         Binomial coefficients, normal constants and the lognormal's Jacobian.
     of_row : (row,)
@@ -41,19 +44,25 @@ class Patterns:
     counts: Floats
     values: Floats
     present: Floats
+    entry: Ints
     constant: Floats
     of_row: Ints
 
     @property
-    def arrays(self) -> tuple[Floats, Floats, Floats, Floats]:
+    def arrays(self) -> tuple[Floats, Floats, Floats, Ints, Floats]:
         """The data arguments of ``log_density``."""
-        return self.counts, self.values, self.present, self.constant
+        return self.counts, self.values, self.present, self.entry, self.constant
 
 
-def tabulate(responses: Floats, trials: Floats, kinds: Sequence[int]) -> Patterns:
+def row_entries(rows: int, probability_at: Ints | int = 0, mean_at: Ints | int = 0) -> Ints:
+    """Give each row's entries of the two tables, shape (row, 2)."""
+    return np.column_stack([np.broadcast_to(at, rows) for at in (probability_at, mean_at)])
+
+
+def tabulate(responses: Floats, trials: Floats, kinds: Sequence[int], entries: Ints) -> Patterns:
     """Reduce responses, shape (row, column) with NaN for missing, to their distinct patterns."""
     seen = ~np.isnan(responses)
-    table = np.hstack([np.where(seen, responses, 0.0), seen * trials])
+    table = np.hstack([np.where(seen, responses, 0.0), seen * trials, entries])
     table, of_row = np.unique(table, axis=0, return_inverse=True)
     counts: list[Floats] = []
     values, present, constant = [], [], np.zeros(len(table))
@@ -69,7 +78,31 @@ def tabulate(responses: Floats, trials: Floats, kinds: Sequence[int]) -> Pattern
             values.append(value)
             present.append(n)
     blocks = (np.reshape(block, (-1, len(table))) for block in (counts, values, present))
-    return Patterns(next(blocks), next(blocks), next(blocks), constant, of_row)
+    return Patterns(
+        next(blocks),
+        next(blocks),
+        next(blocks),
+        table[:, -2:].T.astype(np.uint64, order="C"),
+        constant,
+        of_row,
+    )
+
+
+@kernel
+def _logs(probability: Floats) -> Floats:
+    """Give ``log(probability + TINY)`` to full precision, in loops that vectorise."""
+    shifted = (probability + TINY).ravel()
+    # Split each number into a power of two and a part between 1 / sqrt(2) and sqrt(2).
+    bits, result = shifted.view(np.int64), np.empty(len(shifted))
+    for i in range(len(bits)):
+        power = (bits[i] - BITS_OF_ROOT_HALF) >> 52
+        bits[i], result[i] = bits[i] - (power << 52), np.int32(power) * np.log(2.0)
+    for i in range(len(bits)):
+        s, series = (shifted[i] - 1.0) / (shifted[i] + 1.0), 0.0
+        for n in range(10):
+            series = series * (s * s) + 2.0 / (19 - 2 * n)
+        result[i] += s * series
+    return result.reshape(probability.shape)
 
 
 @kernel
@@ -80,21 +113,31 @@ def log_density(
     counts: Floats,
     values: Floats,
     present: Floats,
+    entry: Ints,
     constant: Floats,
 ) -> tuple[Floats]:
-    """Give log p(pattern | state), shape (state, pattern)."""
-    result = np.empty((len(probability), len(constant)))
-    for k in range(len(probability)):
+    """Give log p(pattern | state), shape (state, pattern).
+
+    ``probability`` and ``mean`` have a leading axis of entries, of which ``entry`` gives each
+    pattern's two.
+    """
+    result, log_p = np.empty((len(sd), len(constant))), _logs(probability)
+    for k in range(len(sd)):
         for u in range(len(constant)):
             result[k, u] = constant[u]
-        for level in range(len(counts)):
-            log_p = np.log(probability[k, level] + TINY)
+        # With one entry the loop over patterns vectorises; with many, each reads its own block.
+        for level in range(len(counts) if len(probability) == 1 else 0):
             for u in range(len(constant)):
-                result[k, u] += counts[level, u] * log_p
+                result[k, u] += counts[level, u] * log_p[0, k, level]
+        for u in range(len(constant) if len(probability) > 1 else 0):
+            total, e = 0.0, entry[0, u]
+            for level in range(len(counts)):
+                total += counts[level, u] * log_p[e, k, level]
+            result[k, u] += total
         for c in range(len(values)):
-            centre, precision, log_sd = mean[k, c], 1.0 / sd[k, c], np.log(sd[k, c])
+            precision, log_sd = 1.0 / sd[k, c], np.log(sd[k, c])
             for u in range(len(constant)):
-                z = (values[c, u] - centre) * precision
+                z = (values[c, u] - mean[entry[1, u], k, c]) * precision
                 result[k, u] -= present[c, u] * (0.5 * z * z + log_sd)
     return (result,)
 
@@ -107,32 +150,40 @@ def _density_gradient(
     counts: Floats,
     values: Floats,
     present: Floats,
+    entry: Ints,
     weights: Floats,
 ) -> tuple[Floats, Floats, Floats]:
     d_probability, d_mean, d_sd = (
-        np.empty(probability.shape),
-        np.empty(sd.shape),
+        np.zeros(probability.shape),
+        np.zeros(mean.shape),
         np.empty(sd.shape),
     )
-    for k in range(len(probability)):
-        for level in range(len(counts)):
+    for k in range(len(sd)):
+        for level in range(len(counts) if len(probability) == 1 else 0):
             expected = 0.0
             for u in range(weights.shape[1]):
                 expected += weights[k, u] * counts[level, u]
-            d_probability[k, level] = expected / (probability[k, level] + TINY)
+            d_probability[0, k, level] = expected
+        for u in range(weights.shape[1] if len(probability) > 1 else 0):
+            weight, e = weights[k, u], entry[0, u]
+            for level in range(len(counts)):
+                d_probability[e, k, level] += weight * counts[level, u]
         for c in range(len(values)):
-            centre, precision, first, second = mean[k, c], 1.0 / sd[k, c], 0.0, 0.0
+            precision, second = 1.0 / sd[k, c], 0.0
             for u in range(weights.shape[1]):
-                z, weight = (values[c, u] - centre) * precision, weights[k, u] * present[c, u]
-                first += weight * z
+                z, weight = (
+                    (values[c, u] - mean[entry[1, u], k, c]) * precision,
+                    weights[k, u] * present[c, u],
+                )
+                d_mean[entry[1, u], k, c] += weight * z * precision
                 second += weight * (z * z - 1.0)
-            d_mean[k, c], d_sd[k, c] = first * precision, second * precision
-    return d_probability, d_mean, d_sd
+            d_sd[k, c] = second * precision
+    return d_probability / (probability + TINY), d_mean, d_sd
 
 
-_gradient = KernelOp(_density_gradient, (2, 2, 2))
+_gradient = KernelOp(_density_gradient, (3, 3, 2))
 _log_density = KernelOp(
-    log_density, (2,), lambda inputs, _, weights: cast(Any, _gradient(*inputs[:6], *weights))
+    log_density, (2,), lambda inputs, _, weights: cast(Any, _gradient(*inputs[:7], *weights))
 )
 
 
@@ -165,20 +216,36 @@ class ResponsesRV(RandomVariable):
     """Every row's responses in every state: the emission that the package's own models use."""
 
     name = "responses"
-    signature = "(state,level),(state,c),(state,c),(row,column),(column)->(row,state,column)"
+    signature = "(e,state,level),(f,state,c),(state,c),(row,j),(j),(row,two)->(row,state,j)"
     dtype = "float64"
     _print_name = ("Responses", "\\operatorname{Responses}")
 
     @classmethod
     def rng_fn(cls, rng: np.random.Generator, *args: Any, **_: Any) -> Any:
         """Draw in NumPy."""
-        probability, mean, sd, trials, kinds, _size = args
-        return draw(rng, probability, mean, sd, np.stack([trials] * len(mean), axis=1), kinds)
+        probability, mean, sd, trials, kinds, entries, _size = args
+        return draw(
+            rng,
+            probability[entries[:, 0]],
+            mean[entries[:, 1]],
+            sd,
+            np.stack([trials] * len(sd), axis=1),
+            kinds,
+        )
 
 
-def responses(probability: Any, mean: Any, sd: Any, trials: Floats, kinds: Sequence[int]) -> Any:
+def responses(
+    probability: Any, mean: Any, sd: Any, trials: Floats, kinds: Sequence[int], *entries: Any
+) -> Any:
     """Make the emission distribution for ``LatentMarkov``; ``trials`` is (row, column)."""
-    parameters = (probability, mean, sd, trials, np.array(kinds))
+    parameters = (
+        probability,
+        mean,
+        sd,
+        trials,
+        np.array(kinds),
+        row_entries(len(trials), *entries),
+    )
     return ResponsesRV()(*parameters, rng=shared_rng(seed=None), return_next_rng=True)[1]
 
 
@@ -186,6 +253,8 @@ def responses(probability: Any, mean: Any, sd: Any, trials: Floats, kinds: Seque
 def _by_pattern(op: ResponsesRV, emission: Any, value: Any, present: Bools) -> tuple[Any, Ints]:
     if not isinstance(value, Constant):
         raise NotImplementedError("This emission needs its observed values as a fixed array.")
-    *parameters, trials, kinds = cast(Any, op.dist_params(emission.owner))
-    patterns = tabulate(np.where(present, value.data, np.nan), trials.data, kinds.data)
+    *parameters, trials, kinds, entries = cast(Any, op.dist_params(emission.owner))
+    patterns = tabulate(
+        np.where(present, value.data, np.nan), trials.data, kinds.data, entries.data
+    )
     return _log_density(*parameters, *patterns.arrays), patterns.of_row

@@ -15,19 +15,27 @@ from bayes_seqcat.data.table import Table
 from bayes_seqcat.inference.fit import Fit, FitRecord
 from bayes_seqcat.inference.predictive import check_table
 from bayes_seqcat.inference.records import Note
+from bayes_seqcat.inference.sensitivity import sensitivity
 from bayes_seqcat.inference.summaries import flatten, thinned
 from bayes_seqcat.markov.checks import Statistics
 from bayes_seqcat.markov.coding import Column
-from bayes_seqcat.markov.constraints import lay_out
-from bayes_seqcat.markov.decoding import Decoding, decode
+from bayes_seqcat.markov.costs import costs
+from bayes_seqcat.markov.covariates import Rows
+from bayes_seqcat.markov.curves import by_person, curves
+from bayes_seqcat.markov.decoding import DRAWS, Decoding, decode
+from bayes_seqcat.markov.formulas import resolve, with_design
+from bayes_seqcat.markov.integration import for_new_people
 from bayes_seqcat.markov.labelling import nesting
 from bayes_seqcat.markov.likelihood import Likelihood
+from bayes_seqcat.markov.matching import match_patterns
 from bayes_seqcat.markov.model import build
-from bayes_seqcat.markov.observations import Observations, observe, observe_beside
+from bayes_seqcat.markov.observations import Observations, needed_columns, observe, observe_beside
 from bayes_seqcat.markov.parameters import Layout, Parameters
 from bayes_seqcat.markov.posterior import RAW, SAMPLE, from_dataset, to_dataset
 from bayes_seqcat.markov.simulation import replicate
 from bayes_seqcat.markov.spec import Markov, MarkovModel
+from bayes_seqcat.markov.training import check_training, read_training
+from bayes_seqcat.markov.training_spec import Training
 
 REPLICATIONS = 400
 
@@ -53,21 +61,29 @@ class MarkovFit(Fit):
     record: MarkovRecord
 
     @cached_property
+    def _resolved(self) -> tuple[Layout, Observations]:
+        record = self.record
+        seen = observe(self.table, record.data, record.markov, record.columns)
+        return resolve(record.model, self.table, seen, record.data.participant)
+
+    @property
     def observations(self) -> Observations:
         """The checked responses, one row per occasion."""
-        return observe(self.table, self.record.data, self.record.markov, self.record.columns)
+        return self._resolved[1]
 
-    @cached_property
+    @property
     def layout(self) -> Layout:
         """Which parameters are free, tied or fixed."""
-        return lay_out(
-            self.record.model, self.record.columns, bool(self.observations.lengths.max() > 1)
-        )
+        return self._resolved[0]
+
+    @cached_property
+    def _likelihood(self) -> Likelihood:
+        return Likelihood(self.observations, self.layout.regression)
 
     @cached_property
     def draws(self) -> Parameters:
         """The posterior as plain arrays."""
-        return from_dataset(self.layout, self.posterior)
+        return from_dataset(self.layout, self.tree["posterior"].to_dataset())
 
     @cached_property
     def model(self) -> pm.Model:
@@ -81,6 +97,7 @@ class MarkovFit(Fit):
         return {
             "participants": len(seen.participants),
             "rows_used": seen.rows_used,
+            "poor_learners": self.table.poor_learners,
             "series": len(seen.lengths),
             "occasions": len(seen.responses),
             "occasions_added": seen.added,
@@ -92,23 +109,91 @@ class MarkovFit(Fit):
     @cached_property
     def estimates(self) -> pd.DataFrame:
         """Posterior mean, SD and central 95% interval, and the maximum-likelihood estimate."""
-        modes = self.tree["modes"].to_dataset()
-        maximum = modes[list(self.posterior)].isel(mode=modes["maximum"]).expand_dims("chain")
-        values = flatten(maximum)[1].ravel() if maximum.sizes["mode"] else np.nan
+        maximum = self.tree["maximum"].to_dataset() if "maximum" in self.tree else None
+        values = (
+            np.nan
+            if maximum is None
+            else flatten(maximum[list(self.posterior)].expand_dims("chain"))[1].ravel()
+        )
         return super().estimates.assign(ml=values)
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """Each probability or mean over each of its covariates, for a typical person."""
+        rows = Rows(self.table, self.observations, self.record.model.move_covariate == "left")
+        return (
+            curves(self.layout.regression, self.draws, rows)
+            if self.layout.regression
+            else pd.DataFrame()
+        )
+
+    @cached_property
+    def persons(self) -> pd.DataFrame:
+        """Each person's effects, and the probabilities or means that they give."""
+        regression, names = self.layout.regression, self.observations.participants
+        return by_person(regression, self.draws, names) if regression else pd.DataFrame()
+
+    @cached_property
+    def sensitivity(self) -> pd.DataFrame:
+        """How far the data moved each coefficient and SD, and how much its prior matters."""
+        regression, reported = (
+            self.layout.regression,
+            [n for n in ("coefficient", "person_sd") if n in self.posterior],
+        )
+        if regression is None:
+            return pd.DataFrame()
+        prior = self.layout.prior(np.random.default_rng([self.record.sampling.seed, 9]), 2000)
+        names, values = flatten(self.posterior[reported])
+        scales = regression.covariance.scales
+        standard = np.hstack(
+            [
+                regression.coefficients(self.draws.slopes),
+                self.draws.people[:, : len(scales)] / scales,
+            ]
+        )
+        before = flatten(to_dataset(self.layout, prior)[reported])[1][0]
+        return sensitivity(
+            names, values.reshape(-1, len(names)), before, -0.5 * (standard**2).sum(axis=1)
+        )
 
     @cached_property
     def decoding(self) -> Decoding:
         """States by occasion, with ``occupancy``, ``pathways`` and the time of ``shifts``."""
-        return self._decode(self.observations)
+        return self._decode(self.observations, self.draws)
 
-    def _decode(self, observations: Observations) -> Decoding:
-        likelihood = Likelihood(observations)
-        likelihood.refuse_impossible(self.draws.mean()[0], self.name)
-        strategies = {
-            name: s.strategy or name for name, s in self.record.model.named_states.items()
-        }
-        return decode(likelihood, self.draws, strategies, self.record.sampling.seed)
+    def _decode(self, observations: Observations, draws: Parameters) -> Decoding:
+        likelihood = Likelihood(observations, self.layout.regression)
+        likelihood.refuse_impossible(draws.mean()[0], self.name)
+        return decode(likelihood, draws, self._strategies, self.record.sampling.seed)
+
+    @cached_property
+    def pattern_matches(self) -> pd.DataFrame:
+        """Each occasion's likeliest state, beside the pattern it matches at 100% and 80%."""
+        return match_patterns(self.record.model, self.observations, self.decoding.occasions)
+
+    @property
+    def _strategies(self) -> dict[str, str]:
+        return {name: s.strategy or name for name, s in self.record.model.named_states.items()}
+
+    def costs(self, training: Training, frame: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Estimate what each strategy costs and gains, from ``training``'s files or a frame."""
+        trials = read_training(self.record.data, training, frame)
+        pathways = self.decoding.pathways
+        commonest = next(
+            (tuple(name.split(" → ")) for name in pathways.index[pathways["shifted"]]), None
+        )
+        check_training(training, trials, self.observations, [])
+        table = costs(
+            self._likelihood,
+            self.draws,
+            self._strategies,
+            training.shift or commonest,
+            training,
+            trials,
+            self.record.sampling.seed,
+        )
+        table.attrs["simulated"] = self.table.simulated or trials.attrs["simulated"]
+        return table
 
     def decode(self, frame: pd.DataFrame | None = None) -> pd.DataFrame:
         """Give the filtered, smoothed and Viterbi states of every row, in the order of the input.
@@ -121,9 +206,27 @@ class MarkovFit(Fit):
         if frame is None:
             return self._by_row(self.table, self.observations, self.decoding)
         data = data.model_copy(update={"keep": {}})
-        table = read(data, markov.columns, frame, markov.labels)
+        table = read(
+            data,
+            needed_columns(data, markov.model_copy(update={"models": (self.record.model,)})),
+            frame,
+            markov.labels,
+        )
         observations = observe_beside(table, self.table, data, markov, self.record.columns)
-        return self._by_row(table, observations, self._decode(observations)).set_axis(frame.index)
+        observations, draws = (
+            with_design(self.record.model, self.layout, table, observations),
+            self.draws,
+        )
+        if self.layout.person_effects:
+            draws = for_new_people(
+                self.layout,
+                observations,
+                draws[thinned(len(draws), DRAWS)],
+                self.record.sampling.seed,
+            )
+        return self._by_row(table, observations, self._decode(observations, draws)).set_axis(
+            frame.index
+        )
 
     def _by_row(self, table: Table, observations: Observations, decoding: Decoding) -> pd.DataFrame:
         data = self.record.data
@@ -142,7 +245,10 @@ class MarkovFit(Fit):
 
     def _replications(self, draws: Ints, seed: int) -> tuple[Parameters, list[Iterator[Floats]]]:
         """Give prior draws, and responses simulated from the posterior and from those draws."""
-        likelihood, rng = Likelihood(self.observations), np.random.default_rng([seed, 4])
+        likelihood, rng = (
+            self._likelihood,
+            np.random.default_rng([seed, 4]),
+        )
         prior = self.layout.prior(rng, len(draws))
 
         def responses(draws: Parameters) -> Iterator[Floats]:
@@ -193,11 +299,12 @@ class MarkovFit(Fit):
         pieces = (self.layout.cells(nested)[0] - sticks.offset)[sticks.source > 0] / sticks.scale[
             sticks.source > 0
         ]
-        if np.isclose(pieces, 0).any() or np.isclose(pieces, 1).any():
+        fewer_sds = smaller.layout.person_effects < self.layout.person_effects
+        if fewer_sds or np.isclose(pieces, 0).any() or np.isclose(pieces, 1).any():
             return Note(
                 text=(
-                    "The smaller model fixes a probability on its boundary, where the chi-square "
-                    "approximation fails; p is then usually too large."
+                    "The smaller model fixes a probability or an SD on its boundary, where the"
+                    " chi-square approximation fails; p is then usually too large."
                 )
             )
         return None

@@ -1,5 +1,6 @@
 """Giving exchangeable states the same labels in every draw, in a stable order."""
 
+from dataclasses import replace
 from itertools import islice, permutations
 
 import numpy as np
@@ -34,9 +35,12 @@ class Labeller:
         """Describe each state's responses on comparable scales, shape (draw, state, feature)."""
         spread = np.array([4 * column.spread for column in self.layout.continuous])
         reported = parameters.probability[..., list(self.layout.outcomes.values())]
-        return np.concatenate(
-            [reported, parameters.mu / spread, parameters.sigma / spread], axis=-1
-        )
+        features = [reported, parameters.mu / spread, parameters.sigma / spread]
+        if regression := self.layout.regression:  # states may differ in their slopes alone
+            slopes = parameters.slopes[..., regression.ends[1] :].transpose(0, 2, 1, 3)
+            units = np.concatenate([np.full(parameters.probability.shape[-1], 8.0), 2 * spread])
+            features.append((slopes / units).reshape(*slopes.shape[:2], -1))
+        return np.concatenate(features, axis=-1)
 
     def standard(self, parameters: Parameters) -> Parameters:
         """Match one draw's states to the patterns they lean toward; sort the rest, lowest first."""
@@ -80,8 +84,15 @@ class Labeller:
         return order
 
 
+def _effects(layout: Layout) -> set[str]:
+    return {*layout.regression.readers, *layout.regression.persons} if layout.regression else set()
+
+
 def nesting(smaller: Layout, larger: Layout) -> Parameters | None:
     """Give values of the smaller model as the larger one's states, or None if not nested."""
+    if not _effects(smaller) <= _effects(larger):
+        return None
+    smaller, larger = (replace(layout, regression=None) for layout in (smaller, larger))
     generic, n = smaller.generic(), len(larger.states)
     same_names = set(smaller.states) == set(larger.states)
     first = [smaller.states.index(name) for name in larger.states] if same_names else range(n)

@@ -1,6 +1,6 @@
 """The kernels, applied to one set of observations outside PyMC."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,26 +10,55 @@ from bayes_seqcat.markov import emissions, kernel, logspace, paths
 from bayes_seqcat.markov.observations import Observations
 from bayes_seqcat.markov.packing import Packing
 from bayes_seqcat.markov.parameters import Parameters
+from bayes_seqcat.markov.regression import PARTS, Regression
 
 
 class Likelihood:
     """Each method takes one draw of the parameters, and answers by series or by occasion."""
 
-    def __init__(self, observations: Observations) -> None:
-        self.observations = observations
+    def __init__(self, observations: Observations, regression: Regression | None = None) -> None:
+        self.observations, self.regression = observations, regression
+        self._entries = observations.entries(regression) if regression else {}
+        initial_at, transition_at, *at = (
+            self._entries[part].at if regression else 0 for part in PARTS
+        )
+        self._row_entries = emissions.row_entries(len(observations.responses), *at)
         self.patterns = emissions.tabulate(
-            observations.responses, observations.trials, observations.kinds
+            observations.responses, observations.trials, observations.kinds, self._row_entries
         )
         packing = Packing.of(observations.lengths)
-        self._indices = packing.indices(0, 0, self.patterns.of_row)
+        self._indices = packing.indices(initial_at, transition_at, self.patterns.of_row)
         self._initial_at, self._transition_at, self._emission_at, self._steps, _ = self._indices
         self._unpack = np.argsort(packing.rows)
 
+    def _by_entry(self, one: Parameters) -> list[Floats]:
+        """Give the starting and transition probabilities, response probabilities and means."""
+        if self.regression is None:
+            return [getattr(one, part)[None] for part in PARTS]
+        [effects] = self.regression.effects(one.people[None], len(self.observations.participants))
+        return [
+            self.regression.tilted(
+                part, getattr(one, part), one.slopes, effects, self._entries[part]
+            )
+            for part in PARTS
+        ]
+
     def _tables(self, one: Parameters) -> tuple[Floats, Floats, Floats]:
-        [log_emission] = emissions.log_density(
-            one.probability, one.mu, one.sigma, *self.patterns.arrays
+        initial, transition, probability, mu = self._by_entry(one)
+        return (
+            initial,
+            transition,
+            emissions.log_density(probability, mu, one.sigma, *self.patterns.arrays)[0],
         )
-        return one.initial[None], one.transition[None], log_emission
+
+    def with_people(self, one: Parameters, latent: Floats) -> Parameters:
+        """Put other standardised person effects in place of a draw's own."""
+        population = sum(self.regression.covariance.sizes) if self.regression else 0
+        return replace(one, people=np.concatenate([one.people[:population], latent.ravel()]))
+
+    def by_participant(self, one: Parameters) -> Floats:
+        """Give the log-likelihood of each participant, given any person effects."""
+        return np.bincount(self.observations.owner, self.by_series(one))
 
     def by_series(self, one: Parameters) -> Floats:
         """Give the log-likelihood of each series."""
@@ -61,16 +90,18 @@ class Likelihood:
         return path[self._unpack]
 
     def simulate(self, one: Parameters, rng: np.random.Generator) -> tuple[Ints, Floats]:
-        """Draw new states and responses, which are missing wherever the observed ones are."""
+        """Draw new people, states and responses, which are missing where the observed ones are."""
         observed, uniforms = self.observations, rng.random(len(self._unpack))
-        chain: Any = (
-            one.initial[None],
-            one.transition[None],
-            self._initial_at,
-            self._transition_at,
+        if self.regression:
+            one = self.with_people(
+                one, rng.standard_normal(len(observed.participants) * len(self.regression.persons))
+            )
+        initial, transition, probability, mu = self._by_entry(one)
+        [walked] = paths.walk(
+            initial, transition, self._initial_at, self._transition_at, self._steps, uniforms
         )
-        path = paths.walk(*chain, self._steps, uniforms)[0].astype(np.int64)[self._unpack]
-        emission = (one.probability[path], one.mu[path], one.sigma[path])
+        path, at = walked.astype(np.int64)[self._unpack], self._row_entries.T
+        emission = (probability[at[0], path], mu[at[1], path], one.sigma[path])
         responses = emissions.draw(rng, *emission, observed.trials, observed.kinds)
         return path, np.where(np.isnan(observed.responses), np.nan, responses)
 

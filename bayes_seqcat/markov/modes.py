@@ -1,7 +1,8 @@
 """The search for a latent Markov model's modes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from typing import Any, override
 
 import numpy as np
 
@@ -45,6 +46,28 @@ class Modes:
         return self.found[self.sampled].posterior.point
 
 
+@dataclass(frozen=True)
+class _Penalised(Density):
+    """For searching with person effects: their spread is ``held``, and their prior counts in full.
+
+    The joint density has no useful mode otherwise. The true maximum is found after sampling.
+    """
+
+    held: slice
+
+    @override
+    def weighted(self, prior: float = 1.0) -> Callable[[Floats], tuple[Any, Floats]]:
+        function, first = super().weighted(prior), self.held.stop
+
+        def penalised(x: Floats) -> tuple[Any, Floats]:
+            value, gradient = function(x)
+            gradient[self.held] = 0.0
+            gradient[first:] -= (1 - prior) * x[first:]
+            return value - (1 - prior) * (x[first:] @ x[first:]) / 2, gradient
+
+        return penalised
+
+
 def collapsed(layout: Layout, parameters: Parameters) -> Bools:
     """Mark the SDs that have shrunk onto their floor, shape (draw, state, continuous column)."""
     return parameters.sigma < 2 * layout.floor
@@ -64,7 +87,16 @@ def find_modes(
         profiles = labeller.profiles(labeller.aligned(pair, pair[[0]]))
         return bool(np.ptp(profiles, axis=0).max() <= DISTINCT_PROFILE)
 
-    random_start = partial(_random_start, layout, patterns, rng)
+    def random_start() -> Floats:
+        point = _random_start(layout, patterns, rng)
+        if regression := layout.regression:
+            sds = np.concatenate([regression.covariance.scales / 2, np.zeros(regression.sizes[2])])
+            point = np.concatenate([point, rng.normal(0, 0.2, regression.sizes[0]), sds])
+        return np.pad(point, (0, density.size - len(point)))
+
+    if layout.regression and layout.person_effects:
+        held = slice(layout.size - sum(layout.regression.covariance.sizes), layout.size)
+        density = _Penalised(density.function, density.data, density.size, held)
     found, starts = search(density, random_start, relabel, alike, sampling.starts)
     likelihood = np.array([mode.likelihood.height for mode in found])
     posterior = np.array([mode.posterior.height for mode in found])

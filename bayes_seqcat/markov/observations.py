@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,12 @@ from bayes_seqcat.data.series import Series, arrange, changes, combine, position
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.data.table import Table
 from bayes_seqcat.errors import InputError
+from bayes_seqcat.inference.formulas import parse
 from bayes_seqcat.markov.coding import Column, describe_columns, read_values
 from bayes_seqcat.markov.spec import Markov
+
+if TYPE_CHECKING:  # it loads Numba, and bad data should be refused before that
+    from bayes_seqcat.markov.regression import Entries, Regression
 
 # The share of similar series that must have a time, between two rows or before the first.
 HELD_BETWEEN, HELD_BEFORE = 0.25, 0.5
@@ -34,8 +38,12 @@ class Observations:
         The occasion that each row of the table belongs to.
     steps
         A label for each time step: the ``order`` values if all series share them, else a count.
+    timed
+        Whether those labels are the ``order`` values.
     added
         How many occasions had no row in the table.
+    design : (occasion, term)
+        One model's covariates, if it has any.
     """
 
     columns: list[Column]
@@ -47,8 +55,10 @@ class Observations:
     occasion_of: Ints
     steps: list[str]
     step_name: str
+    timed: bool
     rows_used: int
     added: int
+    design: Any = None
 
     @property
     def kinds(self) -> list[int]:
@@ -75,9 +85,45 @@ class Observations:
         """The participants with at least one response."""
         return np.unique(self.owner[self.series[self.answered]])
 
+    def entries(self, regression: "Regression") -> "dict[str, Entries]":
+        """Give the distinct design rows of each part of a model."""
+        return regression.entries(
+            self.design, self.owner[self.series], np.flatnonzero(self.step == 0)
+        )
+
+    def _taken(self, occasions: Ints, series: Ints, owner: Ints, participants: list[str]) -> Self:
+        arrays = {
+            name: getattr(self, name)[occasions] for name in ("responses", "trials", "design")
+        }
+        return replace(
+            self, **arrays, lengths=self.lengths[series], owner=owner, participants=participants
+        )
+
+    def copies(self, count: int) -> Self:
+        """Repeat everyone, as further participants, for each node of an integral."""
+        occasions, series = (
+            np.tile(np.arange(n), count) for n in (len(self.responses), len(self.lengths))
+        )
+        owner = (self.owner + len(self.participants) * np.arange(count)[:, None]).ravel()
+        return self._taken(occasions, series, owner, self.participants * count)
+
+    def only(self, person: int) -> Self:
+        """Keep one participant."""
+        series, occasions = (
+            np.flatnonzero(self.owner == person),
+            np.flatnonzero(self.owner[self.series] == person),
+        )
+        return self._taken(occasions, series, 0 * series, [self.participants[person]])
+
     def without(self, occasions: Bools) -> Self:
         """Treat some occasions as missing."""
         return replace(self, responses=np.where(occasions[:, None], np.nan, self.responses))
+
+
+def needed_columns(data: Data, markov: Markov) -> list[str]:
+    """List the columns to read, including those in formulas."""
+    formulas = [parse(text, data.participant) for model in markov.models for text in model.formulas]
+    return [*markov.columns, *(factor.column for formula in formulas for factor in formula.factors)]
 
 
 def observe(
@@ -126,6 +172,7 @@ def observe(
         occasion,
         labels,
         " and ".join(data.order) if named else "occasion",
+        named,
         int(used.sum()),
         int(lengths.sum() - len(np.unique(occasion))),
     )

@@ -1,6 +1,6 @@
 """A model's parameters, and their relation to the unconstrained vector that is sampled."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 
 from bayes_seqcat.arrays import Floats, Ints
 from bayes_seqcat.markov.coding import Column
+from bayes_seqcat.markov.regression import Regression
 from bayes_seqcat.markov.sticks import Sticks
 
 
@@ -23,6 +24,8 @@ class Parameters:
     probability : (draw, state, level)
         The levels of all discrete columns, side by side.
     mu, sigma : (draw, state, continuous column)
+    slopes : (draw, term, state, slot), people : (draw, value)
+        Covariate and person effects, as in ``Regression``. The others are then the baseline.
     """
 
     initial: Floats
@@ -30,10 +33,12 @@ class Parameters:
     probability: Floats
     mu: Floats
     sigma: Floats
+    slopes: Any = None
+    people: Any = None
 
     def arrays(self) -> list[Floats]:
-        """List the five arrays."""
-        return [getattr(self, field.name) for field in fields(self)]
+        """List the arrays that the model has."""
+        return [array for array in vars(self).values() if array is not None]
 
     def __len__(self) -> int:
         return len(self.initial)
@@ -47,10 +52,17 @@ class Parameters:
 
     def permuted(self, order: Ints) -> Self:
         """Relabel the states: in draw d, the new state k is the old ``order[d, k]``."""
-        draw = np.arange(len(self))[:, None]
-        initial, transition, *emission = (array[draw, order] for array in self.arrays())
+        draw, slopes = np.arange(len(self))[:, None], self.slopes
+        initial, transition, *emission = (array[draw, order] for array in self.arrays()[:5])
+        if slopes is not None:
+            slopes, moves = (
+                np.take_along_axis(slopes, order[:, None, :, None], 2),
+                slice(1, 1 + order.shape[1]),
+            )
+            slopes[..., moves] = np.take_along_axis(slopes[..., moves], order[:, None, None], 3)
+        transition = np.take_along_axis(transition, order[:, None], axis=2)
         return type(self)(
-            initial, np.take_along_axis(transition, order[:, None], axis=2), *emission
+            initial, transition, emission[0], emission[1], emission[2], slopes, self.people
         )
 
 
@@ -76,7 +88,8 @@ class Scaled:
 class Layout:
     """Which parameters of one model are free, tied or fixed, and their priors.
 
-    A *point* is the logits of the sticks' shares followed by the deviates.
+    A *point* is the logits of the sticks' shares followed by the deviates, and then by what the
+    ``regression`` adds.
 
     Attributes
     ----------
@@ -102,6 +115,7 @@ class Layout:
     log_sigma: Scaled
     floor: Floats
     leaning: Floats
+    regression: Regression | None = None
 
     @cached_property
     def sizes(self) -> tuple[int, int]:
@@ -113,7 +127,12 @@ class Layout:
     @property
     def size(self) -> int:
         """The number of free parameters."""
-        return sum(self.sizes)
+        return sum(self.sizes) + (sum(self.regression.sizes) if self.regression else 0)
+
+    @property
+    def person_effects(self) -> int:
+        """The number of effects that each person has."""
+        return len(self.regression.persons) if self.regression else 0
 
     @cached_property
     def continuous(self) -> list[Column]:
@@ -137,13 +156,23 @@ class Layout:
         """Give the parameters at each point, shape (draw, size)."""
         cells = self.sticks.cells(expit(points[:, : self.sizes[0]]))
         # The extra zero is what a fixed value reads when there are no deviates.
-        deviates = np.pad(points[:, self.sizes[0] :], [(0, 0), (0, 1)])
-        return Parameters(
+        deviates = np.pad(points[:, self.sizes[0] : sum(self.sizes)], [(0, 0), (0, 1)])
+        baseline = Parameters(
             cells[:, self.initial],
             cells[:, self.transition],
             cells[:, self.probability],
             self.mu.values(deviates),
             self.floor + np.exp(self.log_sigma.values(deviates)),
+        )
+        if self.regression is None:
+            return baseline
+        coefficients, people = np.split(
+            points[:, sum(self.sizes) :], self.regression.sizes[:1], axis=1
+        )
+        return replace(
+            baseline,
+            slopes=self.regression.slopes(coefficients),
+            people=self.regression.with_positive_sds(people),
         )
 
     def cells(self, parameters: Parameters) -> Floats:
@@ -156,7 +185,10 @@ class Layout:
         deviates = np.empty((len(parameters), self.sizes[1]))
         self.mu.invert(parameters.mu, deviates)
         self.log_sigma.invert(np.log(np.fmax(parameters.sigma - self.floor, 1e-300)), deviates)
-        return np.hstack([logit(shares), deviates])
+        effects = []
+        if self.regression and parameters.slopes is not None:
+            effects = [self.regression.coefficients(parameters.slopes), parameters.people]
+        return np.hstack([logit(shares), deviates, *effects])
 
     def allows(self, parameters: Parameters) -> bool:
         """Tell whether the parameters meet all of this model's constraints."""
@@ -167,7 +199,13 @@ class Layout:
     def prior(self, rng: np.random.Generator, draws: int) -> Parameters:
         """Draw from the prior."""
         shares = rng.beta(*self.sticks.beta, size=(draws, self.sizes[0]))
-        return self.parameters(np.hstack([logit(shares), rng.normal(size=(draws, self.sizes[1]))]))
+        parts = [logit(shares), rng.normal(size=(draws, self.sizes[1]))]
+        if self.regression:
+            parts += [
+                rng.normal(size=(draws, self.regression.sizes[0])),
+                self.regression.covariance.prior(rng, draws),
+            ]
+        return self.parameters(np.hstack(parts))
 
     def generic(self) -> Parameters:
         """Give one set of values that meets no constraint except the model's own."""

@@ -40,7 +40,7 @@ def remarks(
 
 def _unidentified(layout: Layout, seen: Observations) -> Iterator[Note]:
     """A model cannot have more parameters than there are response patterns, less one."""
-    if layout.continuous:
+    if layout.continuous or layout.regression:
         return
     binomial = [column.family == "binomial" for column in layout.columns]
     outcomes = np.where(binomial, seen.trials.max(axis=0) + 1, seen.kinds)
@@ -119,7 +119,7 @@ def _left_pattern(model: MarkovModel, layout: Layout, mean: Parameters) -> Itera
                 ),
                 serious=True,
             )
-        if name in layout.errors and state.error is None:
+        if name in layout.errors and state.fixed_error is None:
             error = 1 - layout.cells(mean)[0, layout.errors[name]]
             if error > NEARLY_GUESSING:
                 yield Note(

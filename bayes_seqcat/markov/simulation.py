@@ -23,7 +23,9 @@ def replicate(
     table: Table, markov: Markov, seen: Observations, layout: Layout, one: Parameters, seed: int
 ) -> pd.DataFrame:
     """Give the table again with simulated responses, and the state behind each row."""
-    path, responses = Likelihood(seen).simulate(one, np.random.default_rng([seed, 3]))
+    path, responses = Likelihood(seen, layout.regression).simulate(
+        one, np.random.default_rng([seed, 3])
+    )
     kept = [name for name in table.cells if name not in markov.responses]
     frame = pd.DataFrame({name: table.typed(name) for name in kept}, index=range(len(table)))
     for name in markov.responses:

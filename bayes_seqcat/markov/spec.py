@@ -6,6 +6,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from bayes_seqcat.errors import choices
 from bayes_seqcat.inference.spec import ModelSpec, check_names
+from bayes_seqcat.markov.training_spec import Training
 from bayes_seqcat.spec import Label, Labels, Positive, Probability, Spec
 
 MOST_STATES = 20
@@ -13,6 +14,7 @@ MOST_STATES = 20
 type Family = Literal["bernoulli", "binomial", "categorical", "normal", "lognormal"]
 type Count = Annotated[int, Field(ge=1, le=MOST_STATES)]
 type Pattern = str | tuple[Label, ...] | dict[str, Label]
+type Formula = Annotated[str, Field(pattern=r"^\s*~")]
 # A probability, a probability for each level, or `mu` and `sigma`.
 type Value = Probability | dict[str, float]
 
@@ -70,7 +72,10 @@ class State(Spec):
     pattern
         A pattern that the state follows, with one error rate below .5 for all items.
     error, same_error_as
-        Fix the error rate of ``pattern``, or tie it to another state's.
+        Fix the error rate of ``pattern``, or tie it to another state's. ``error`` may be a formula,
+        also with ``like``, whose items then move from their pattern together.
+    error_scale
+        Whether that formula acts on the ``"logit"``, or the probability is ``"linear"`` in it.
     fixed
         One probability for all binary items, or a table of values by item.
     start
@@ -85,7 +90,8 @@ class State(Spec):
 
     like: Pattern | None = None
     pattern: Pattern | None = None
-    error: Annotated[float, Field(ge=0, le=0.5)] | None = None
+    error: Annotated[float, Field(ge=0, le=0.5)] | Formula | None = None
+    error_scale: Literal["logit", "linear"] = "logit"
     same_error_as: str | None = None
     fixed: Probability | dict[str, Value] = {}
     start: Probability | None = None
@@ -93,9 +99,17 @@ class State(Spec):
     absorbing: bool = False
     strategy: str | None = None
 
+    @property
+    def fixed_error(self) -> float | None:
+        """The error rate, if it is fixed."""
+        return None if isinstance(self.error, str) else self.error
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.pattern is None and (self.error is not None or self.same_error_as):
+        leans = self.like is not None and isinstance(self.error, str)
+        if self.error_scale == "linear" and not isinstance(self.error, str):
+            raise ValueError('`error_scale` needs a formula in `error`, such as "~ block".')
+        if self.pattern is None and not leans and (self.error is not None or self.same_error_as):
             raise ValueError("An error rate needs a `pattern` to depart from.")
         if self.error is not None and self.same_error_as:
             raise ValueError("Give `error` or `same_error_as`, not both.")
@@ -123,6 +137,12 @@ class Priors(Spec):
         By continuous response: mean and SD of a state's ``mu``; median, and SD of the log, of its
         ``sigma``. For a lognormal response, ``mu`` and ``sigma`` describe its log. By default
         they follow the response's centre and spread.
+    coefficient
+        The SD of a coefficient, in logits per two SDs of its covariate. For a continuous response
+        the unit is half that response's SD.
+    person, correlation
+        The half-normal scale of a person effect's SD, in logits or the response's SDs, and the
+        parameter of the LKJ prior on correlations.
     """
 
     start: Positive = 1.0
@@ -133,6 +153,9 @@ class Priors(Spec):
     error: tuple[Positive, Positive] = (1.0, 1.0)
     mu: dict[str, tuple[float, Positive]] = {}
     sigma: dict[str, tuple[Positive, Positive]] = {}
+    coefficient: Positive = 2.5
+    person: Positive = 1.0
+    correlation: Annotated[float, Field(ge=1)] = 2.0
 
 
 def _kind_of_states(given: Any) -> str:
@@ -160,6 +183,10 @@ class MarkovModel(ModelSpec):
         The model's name, and the names of models nested in it, for likelihood-ratio tests.
     states
         A count, a list of counts (giving models ``NAME-1``, ``NAME-2``, ...), or named states.
+    initial, transition, emission
+        A formula for all states or moves, or a table of formulas for named ones.
+    move_covariate
+        Whether the row being ``"entered"`` drives a move, or the row being ``"left"``.
     priors
         Overrides the analysis's priors, key by key.
     """
@@ -170,7 +197,19 @@ class MarkovModel(ModelSpec):
         | Annotated[dict[str, State], Field(min_length=1, max_length=MOST_STATES), Tag("<named>")],
         Discriminator(_kind_of_states),
     ]
+    initial: Formula | dict[str, Formula] = {}
+    transition: Formula | dict[str, Formula] = {}
+    emission: Formula | dict[str, Formula] = {}
+    move_covariate: Literal["entered", "left"] = "entered"
     priors: Priors = Priors()
+
+    @property
+    def formulas(self) -> list[str]:
+        """Every formula of the model."""
+        parts = [self.initial, self.transition, self.emission]
+        given = [f for part in parts for f in (part.values() if isinstance(part, dict) else [part])]
+        states = self.states.values() if isinstance(self.states, dict) else ()
+        return given + [state.error for state in states if isinstance(state.error, str)]
 
     @property
     def named_states(self) -> dict[str, State]:
@@ -253,6 +292,8 @@ class Markov(Spec):
         What cross-validation leaves out. By default a participant or, below ten, an occasion.
     priors, models, simulation
         Priors for all models, the models, and optionally simulated data in place of files.
+    training
+        Training trials, for the costs and benefits of each strategy.
     """
 
     responses: Annotated[dict[str, Response], Field(min_length=1)]
@@ -263,6 +304,7 @@ class Markov(Spec):
     priors: Priors = Priors()
     models: tuple[MarkovModel, ...] = ()
     simulation: Simulation | None = None
+    training: Training | None = None
 
     @property
     def columns(self) -> list[str]:

@@ -10,22 +10,26 @@ from bayes_seqcat.data.spec import Data
 from bayes_seqcat.data.table import Table
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference import loo
-from bayes_seqcat.inference.density import compile_density
-from bayes_seqcat.inference.records import Loo, MaximumLikelihood
+from bayes_seqcat.inference.quadrature import integration_notes
+from bayes_seqcat.inference.records import MaximumLikelihood
 from bayes_seqcat.inference.sampling import Progress, sample, silent
+from bayes_seqcat.inference.search import Peak
 from bayes_seqcat.inference.spec import Sampling
 from bayes_seqcat.inference.storage import versions
-from bayes_seqcat.markov.constraints import lay_out
+from bayes_seqcat.inference.summaries import thinned
+from bayes_seqcat.markov import model
 from bayes_seqcat.markov.fit import MarkovFit, MarkovRecord
+from bayes_seqcat.markov.formulas import resolve
+from bayes_seqcat.markov.integration import Marginal
 from bayes_seqcat.markov.labelling import Labeller, nesting
 from bayes_seqcat.markov.likelihood import Likelihood
-from bayes_seqcat.markov.model import build
-from bayes_seqcat.markov.modes import Modes, find_modes
+from bayes_seqcat.markov.modes import Modes, collapsed, find_modes
 from bayes_seqcat.markov.observations import Observations
 from bayes_seqcat.markov.parameters import Layout, Parameters
-from bayes_seqcat.markov.posterior import SAMPLE, to_dataset
+from bayes_seqcat.markov.posterior import to_dataset
 from bayes_seqcat.markov.remarks import remarks
 from bayes_seqcat.markov.spec import Markov
+from bayes_seqcat.markov.validation import cross_validate
 
 
 class MarkovStudy:
@@ -37,14 +41,17 @@ class MarkovStudy:
         self.table, self.data, self.markov, self.observations = table, data, markov, observations
         self.models = {model.name: model for model in markov.expanded}
         self.names = list(self.models)
-        moves = bool(observations.lengths.max() > 1)
-        self.layouts = {
-            name: lay_out(m, observations.columns, moves) for name, m in self.models.items()
+        resolved = {
+            name: resolve(m, table, observations, data.participant)
+            for name, m in self.models.items()
         }
-        self.likelihood = Likelihood(observations)
-        for name, model in self.models.items():
-            self.likelihood.refuse_impossible(self.layouts[name].generic()[0], name)
-            for smaller in model.extends:
+        self.layouts = {name: layout for name, (layout, _) in resolved.items()}
+        self.likelihoods = {
+            name: Likelihood(seen, layout.regression) for name, (layout, seen) in resolved.items()
+        }
+        for name, spec in self.models.items():
+            self.likelihoods[name].refuse_impossible(self.layouts[name].generic()[0], name)
+            for smaller in spec.extends:
                 self._check_nested(smaller, name)
         enough = len(observations.respondents) >= loo.FEWEST_PARTICIPANTS
         self.unit = markov.loo or ("participant" if enough else "occasion")
@@ -67,15 +74,15 @@ class MarkovStudy:
 
     def fit(self, name: str, sampling: Sampling, progress: Progress = silent) -> MarkovFit:
         """Fit one of the models."""
-        began, layout = perf_counter(), self.layouts[name]
+        began, layout, likelihood = perf_counter(), self.layouts[name], self.likelihoods[name]
         progress("compiling", None)
-        density = compile_density(build(layout, self.observations), layout.sizes)
+        density = model.density(layout, likelihood.observations)
         labeller = Labeller(layout)
         progress("searching for modes", None)
-        modes = find_modes(density, labeller, self.likelihood.patterns, sampling)
+        modes = find_modes(density, labeller, likelihood.patterns, sampling)
 
         def relabelled(points: Floats) -> tuple[Parameters, np.ndarray]:
-            raw = _parameters(layout, points)
+            raw = layout.parameters(points.reshape(len(points) * points.shape[1], density.size))
             order = labeller.consistent(raw, layout.parameters(modes.start[None]))
             return raw.permuted(order), order
 
@@ -88,22 +95,32 @@ class MarkovStudy:
 
         progress("cross-validating", None)
         draws, order = relabelled(run.points)
-        pointwise = self._pointwise(draws, sampling.chains)
-        validation, by_unit = self._cross_validate(layout, modes, pointwise, sampling, progress)
-        smoothed = self.likelihood.states(draws.mean()[0], np.random.default_rng(0))[1]
+        marginal = (
+            Marginal(layout, likelihood.observations, draws, sampling.seed)
+            if layout.person_effects
+            else None
+        )
+        pointwise, validation, by_unit = cross_validate(
+            layout, likelihood, marginal, draws, modes.start, self.unit, sampling, progress
+        )
+        maximum = _maximum(layout, modes, marginal)
+        error = marginal.error(draws[thinned(len(draws), 3)]) if marginal else None
+        smoothed = likelihood.states(draws.mean()[0], np.random.default_rng(0))[1]
         occasions = smoothed[:, self.observations.answered].sum(axis=1)
         record = MarkovRecord(
             data=self.data.model_copy(update={"files": ()}),
             sampling=sampling,
-            markov=self.markov.model_copy(update={"models": ()}),
+            markov=self.markov.model_copy(update={"models": (), "training": None}),
             model=self.models[name],
             columns=layout.columns,
-            ml=self._maximum(layout, modes),
+            ml=self._criteria(layout, maximum),
+            integration_error=error,
             loo=validation,
             diagnostics=run.diagnostics,
             notes=remarks(
                 self.models[name], layout, modes, draws, order, occasions, self.observations
-            ),
+            )
+            + integration_notes(error or 0.0),
             versions=versions(),
         )
         observed = (("occasion", "column"), self.observations.responses)
@@ -117,79 +134,46 @@ class MarkovStudy:
             "loo": by_unit,
             "modes": _modes_dataset(labeller, modes, draws.mean()),
         }
+        if maximum:
+            groups["maximum"] = _estimates(labeller, [maximum], draws.mean())
         return MarkovFit(xr.DataTree.from_dict(groups), record, self.table, seconds)
 
-    def _maximum(self, layout: Layout, modes: Modes) -> MaximumLikelihood:
-        found = modes.maximum is not None
+    def _criteria(self, layout: Layout, maximum: Peak | None) -> MaximumLikelihood:
         return MaximumLikelihood(
-            log_likelihood=modes.found[modes.maximum or 0].likelihood.height if found else None,
+            log_likelihood=maximum.height if maximum else None,
             parameters=layout.size,
             n=len(self.observations.responses),
             participants=len(self.observations.participants),
-            reason=None if found else "In every solution a state collapses on one value.",
+            reason=None if maximum else "In every solution a state collapses on one value.",
         )
 
-    def _by_unit(self, draws: Parameters) -> Floats:
-        """Give the log-likelihood of every unit that has a response, shape (draw, unit)."""
-        seen = self.observations
-        if self.unit == "occasion":
-            return np.array(
-                [self.likelihood.by_occasion(draws[d])[seen.answered] for d in range(len(draws))]
-            )
-        by_series = (self.likelihood.by_series(draws[d]) for d in range(len(draws)))
-        return np.array([np.bincount(seen.owner, values)[seen.respondents] for values in by_series])
 
-    def _pointwise(self, draws: Parameters, chains: int) -> xr.DataArray:
-        seen = self.observations
-        people = np.array(seen.participants)[seen.respondents]
-        units = people if self.unit == "participant" else np.flatnonzero(seen.answered)
-        kept = np.arange(len(draws)).reshape(chains, -1)[
-            :, :: loo.draw_step(len(draws), len(units))
-        ]
-        values = self._by_unit(draws[kept.ravel()]).reshape(*kept.shape, -1)
-        coords = {"chain": np.arange(chains), "draw": kept[0], self.unit: units}
-        return xr.DataArray(values, coords, (*SAMPLE, self.unit))
-
-    def _cross_validate(
-        self,
-        layout: Layout,
-        modes: Modes,
-        pointwise: xr.DataArray,
-        sampling: Sampling,
-        progress: Progress,
-    ) -> tuple[Loo, xr.Dataset]:
-        seen = self.observations
-
-        def refit(unit: int) -> Floats:
-            if self.unit == "participant":
-                left_out = seen.owner[seen.series] == seen.respondents[unit]
-            else:
-                left_out = np.arange(len(seen.series)) == np.flatnonzero(seen.answered)[unit]
-            density = compile_density(build(layout, seen.without(left_out)), layout.sizes)
-            draws = _parameters(layout, loo.resample(density, modes.start, sampling))
-            return self._by_unit(draws)[:, unit]
-
-        return loo.leave_one_out(pointwise, refit, sampling.refits, progress)
+def _maximum(layout: Layout, modes: Modes, marginal: Marginal | None) -> Peak | None:
+    """Give the maximum of the marginal likelihood, unless a state collapses there."""
+    if marginal is None:
+        return None if modes.maximum is None else modes.found[modes.maximum].likelihood
+    peak = marginal.maximum()
+    return None if collapsed(layout, layout.parameters(peak.point[None])).any() else peak
 
 
-def _parameters(layout: Layout, points: Floats) -> Parameters:
-    return layout.parameters(points.reshape(points.shape[0] * points.shape[1], layout.size))
+def _estimates(labeller: Labeller, peaks: list[Peak], mean: Parameters) -> xr.Dataset:
+    """Give the reported parameters at each peak, labelled as the posterior is."""
+    found = labeller.aligned(
+        labeller.layout.parameters(np.array([peak.point for peak in peaks])), mean
+    )
+    dataset = to_dataset(labeller.layout, found).isel(chain=0, drop=True).rename(draw="mode")
+    return dataset.drop_dims([f"{name}_index" for name in MarkovFit.raw], errors="ignore")
 
 
 def _modes_dataset(labeller: Labeller, modes: Modes, mean: Parameters) -> xr.Dataset:
-    """Give the maximum-likelihood estimates at each mode, labelled as the posterior is."""
-    layout, index = labeller.layout, np.arange(len(modes.found))
-    maxima = layout.parameters(np.array([mode.likelihood.point for mode in modes.found]))
-    estimates = to_dataset(layout, labeller.aligned(maxima, mean)).isel(chain=0, drop=True)
+    index = np.arange(len(modes.found))
     about = {
         "log_likelihood": [mode.likelihood.height for mode in modes.found],
         "log_posterior": [mode.posterior.height for mode in modes.found],
         "starts": [mode.starts for mode in modes.found],
         **{role: index == getattr(modes, role) for role in ("sampled", "maximum", "rival")},
     }
-    estimates = estimates.drop_dims(["stick_share", "normal_deviate"], errors="ignore").rename(
-        draw="mode"
-    )
+    estimates = _estimates(labeller, [mode.likelihood for mode in modes.found], mean)
     return estimates.assign({key: ("mode", v) for key, v in about.items()}).assign_attrs(
         starts=modes.starts
     )

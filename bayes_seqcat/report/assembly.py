@@ -12,6 +12,8 @@ from bayes_seqcat.inference.loo import FEWEST_PARTICIPANTS
 from bayes_seqcat.inference.records import MAX_PARETO_K, MAX_RHAT, MIN_ESS
 from bayes_seqcat.report import congruency, markov
 from bayes_seqcat.report.checks import misfits
+from bayes_seqcat.report.costs import answer as costs_answer
+from bayes_seqcat.report.costs import section as costs_section
 from bayes_seqcat.report.document import Block, Chapters, Document, Picture, Quote, Section
 from bayes_seqcat.report.verdict import verdict
 from bayes_seqcat.report.wording import counted, listed, number, p_value, table
@@ -22,9 +24,19 @@ CHAPTERS: dict[str, Callable[[Any, Any], Chapters]] = {
 }
 
 
-def assemble(title: str, fits: Sequence[Fit], comparison: Comparison, featured: Fit) -> Document:
+def assemble(
+    title: str,
+    fits: Sequence[Fit],
+    comparison: Comparison,
+    featured: Fit,
+    costs: pd.DataFrame | None = None,
+) -> Document:
     """Put the report together."""
     chapters = CHAPTERS[featured.family](fits, featured)
+    if costs is not None:
+        chapters.answer.extend(costs_answer(costs))
+        chapters.findings.append(costs_section(costs))
+        chapters.files[f"costs_{featured.name}"] = costs
     assurances, warnings = _trust(fits, featured, chapters.check_table)
     findings = chapters.answer if featured.trusted else []
     compared = [fit for fit in fits if fit.compared]

@@ -7,7 +7,7 @@ import pandas as pd
 from bayes_seqcat.markov import check_plots, diagram, plots
 from bayes_seqcat.markov.checks import MEAN, PATTERN
 from bayes_seqcat.markov.fit import MarkovFit
-from bayes_seqcat.report import markov_setup
+from bayes_seqcat.report import markov_effects, markov_setup
 from bayes_seqcat.report.checks import check_rows, check_summary
 from bayes_seqcat.report.document import Block, Chapters, Picture, Section
 from bayes_seqcat.report.wording import bracketed, counted, digits_for, number, percent, table
@@ -23,19 +23,32 @@ def chapters(fits: Sequence[MarkovFit], featured: MarkovFit) -> Chapters:
     findings = [Section(f"States of “{featured.name}”", _states(featured))]
     if featured.layout.moves:
         findings.append(Section("Transitions", _transitions(featured)))
-    if len(featured.layout.states) > 1:
-        findings.append(Section("Who is in which state", _people(featured)))
+    optional = {
+        "Covariates and person effects": markov_effects.effects(featured),
+        "Who is in which state": _people(featured) if len(featured.layout.states) > 1 else [],
+        "Pattern matching": markov_effects.matching(featured),
+    }
+    findings += [Section(title, blocks) for title, blocks in optional.items() if blocks]
     others: list[Block] = [
         Section(
             fit.name,
-            [_profiles(fit), *_states(fit), *(_transitions(fit)[1:] if fit.layout.moves else [])],
+            [
+                _profiles(fit),
+                *_states(fit),
+                *(_transitions(fit)[1:] if fit.layout.moves else []),
+                *markov_effects.effects(fit),
+            ],
         )
         for fit in fits
         if fit is not featured
     ]
     findings += [Section("The other models", others)] if others else []
 
-    files = {}
+    files = {
+        f"{kind}_{fit.name}": getattr(fit, kind) for fit in fits for kind in ("curves", "persons")
+    }
+    files[f"pattern_matches_{featured.name}"] = featured.pattern_matches
+    files = {name: frame for name, frame in files.items() if not frame.empty}
     for fit in (fit for fit in fits if len(fit.layout.states) > 1):
         files[f"states_{fit.name}"] = fit.decode()
         if fit.layout.moves:
@@ -43,8 +56,8 @@ def chapters(fits: Sequence[MarkovFit], featured: MarkovFit) -> Chapters:
             files[f"pathways_{fit.name}"] = fit.decoding.pathways.reset_index()
             files[f"shifts_{fit.name}"] = fit.decoding.shifts
     return Chapters(
-        answer=_answer(featured),
-        warnings=[*_edge(fits, featured), *_gaps(featured)],
+        answer=[*_answer(featured), *markov_effects.answer(featured)],
+        warnings=[*_edge(fits, featured), *_gaps(featured), *markov_effects.cautions(featured)],
         lead=_profiles(featured),
         data=markov_setup.data(featured),
         model=markov_setup.models(fits, featured),
@@ -85,7 +98,11 @@ def _answer(fit: MarkovFit) -> list[str]:
         f"Under “{fit.name}”{', in these simulated data' * fit.table.simulated},",
     )
     if len(states) == 1:
-        return [f"{where} everyone is taken to respond in one way throughout, so it has no shifts."]
+        alike = "everyone is taken to respond in one way throughout"
+        return [
+            f"{where} {'any change is gradual' if fit.layout.regression else alike}, so it has no"
+            " shifts."
+        ]
     if not fit.layout.moves:
         sizes = fit.estimates.loc[[f"initial[{state}]" for state in states]]
         k = int(sizes["mean"].argmax())
@@ -180,7 +197,10 @@ def _states(fit: MarkovFit) -> list[Block]:
         ]
         blocks.append(
             table(
-                f"The highest solutions found from {modes.attrs['starts']} random starts.", listing
+                f"The highest solutions found from {modes.attrs['starts']} random starts."
+                + " Their heights include the prior of the person effects."
+                * bool(layout.person_effects),
+                listing,
             )
         )
     if modes["rival"].any():

@@ -23,7 +23,10 @@ def data(fit: MarkovFit) -> list[Block]:
     )
     tally = {
         "Rows read": fit.table.rows_read,
-        "Rows left out by `keep`": fit.table.rows_read - len(fit.table),
+        "Rows left out by `keep`" + " or as poor learners'" * bool(fit.table.poor_learners): (
+            fit.table.rows_read - len(fit.table)
+        ),
+        "Poor learners excluded": fit.table.poor_learners,
         "Rows of items that are not modelled": len(fit.table) - seen.rows_used,
         "Rows used": seen.rows_used,
         "Occasions with no row, kept as missing": seen.added,
@@ -78,7 +81,11 @@ def models(fits: Sequence[MarkovFit], featured: MarkovFit) -> list[Block]:
         )
     )
     rows = [
-        {"Model": fit.name, "States": _states(fit), "Free parameters": fit.ml.parameters}
+        {
+            "Model": fit.name,
+            "States": _states(fit) + _formulas(fit),
+            "Free parameters": fit.ml.parameters,
+        }
         for fit in fits
     ]
     priors: dict[tuple[str, str], list[str]] = {}
@@ -106,6 +113,15 @@ def _states(fit: MarkovFit) -> str:
     if not isinstance(states, dict):
         return f"{states}, exploratory"
     return "; ".join(f"{name}: {_in_words(state)}" for name, state in states.items())
+
+
+def _formulas(fit: MarkovFit) -> str:
+    model, text = fit.record.model, ""
+    for part in ("initial", "transition", "emission"):
+        given = getattr(model, part)
+        for key, formula in given.items() if isinstance(given, dict) else [("", given)]:
+            text += f"; {part}{f' of {key}' * bool(key)} {formula}"
+    return text + f" (the row being {model.move_covariate} drives a move)" * bool(model.transition)
 
 
 def _shown(value: Any) -> str:
@@ -136,7 +152,12 @@ def _in_words(state: State) -> str:
         for key, value in given.items()
         if value not in (None, {})
     ]
-    return ", ".join(parts + ["absorbing"] * state.absorbing) or "free"
+    return (
+        ", ".join(
+            parts + ["linearly"] * (state.error_scale == "linear") + ["absorbing"] * state.absorbing
+        )
+        or "free"
+    )
 
 
 def _priors(fit: MarkovFit) -> list[tuple[str, str]]:
@@ -164,7 +185,7 @@ def _priors(fit: MarkovFit) -> list[tuple[str, str]]:
                 f"{priors.like:g} in place of {priors.level:g}",
             )
         )
-    if any(state.pattern and state.error is None for state in states):
+    if any(state.pattern and state.fixed_error is None for state in states):
         found.append(("twice an error rate", "Beta({:g}, {:g})".format(*priors.error)))
     for (k, c), scale in np.ndenumerate(layout.mu.scale):
         name, sigma = layout.continuous[c].name, layout.log_sigma
@@ -176,6 +197,23 @@ def _priors(fit: MarkovFit) -> list[tuple[str, str]]:
                 f" {sigma.scale[k, c]:g})"
             )
             found.append((f"sigma of {name}", prior))
+    if layout.regression and layout.regression.sizes[0]:
+        found.append(
+            (
+                "a coefficient, per two SDs of its covariate",
+                f"Normal(0, {priors.coefficient:g}) in logits, or in halves of a response's SD",
+            )
+        )
+    if layout.regression and layout.person_effects:
+        found.append(
+            (
+                "the SD of a person effect",
+                f"HalfNormal({priors.person:g}) in logits, or in a response's SDs",
+            )
+        )
+        found += [("their correlations", f"LKJ({priors.correlation:g})")] * bool(
+            layout.regression.sizes[2]
+        )
     return list(dict.fromkeys(found))
 
 

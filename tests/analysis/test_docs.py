@@ -5,6 +5,7 @@ import tomllib
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import learners
 from rt_helpers import experiment
@@ -68,3 +69,20 @@ def test_the_congruency_examples_are_valid():
         examples("README.md", "toml")[1] + examples("docs/congruency.md", "toml")[2]
     )
     assert len(sc.simulate(sc.Analysis(data=data, **simulation))) == 39 * 12 * 120
+
+
+def test_the_examples_of_effects_and_costs_are_valid():
+    given = tomllib.loads("".join(examples("docs/effects.md", "toml")))["markov"]
+    base = sc.Analysis.read("five-four")
+    markov = sc.Markov(**base.markov.model_dump(include={"responses", "item", "items"}), **given)
+    trials = pd.MultiIndex.from_product(
+        [range(1, 131), ["A4", "A5", "B1", "B2"]], names=["participant", "item"]
+    )
+    training = trials.to_frame(index=False).assign(block=1, rt=800, correct=1)
+    layouts = prepare(
+        sc.Analysis(data=base.data, markov=markov), sc.simulate(base), training
+    ).layouts
+    assert {name: layout.size for name, layout in layouts.items()} == {
+        "gradual": 13,
+        "hierarchical": 23,
+    }

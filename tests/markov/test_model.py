@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 
 import bayes_seqcat as sc
 from bayes_seqcat.inference.density import compile_density
+from bayes_seqcat.markov.emissions import TINY, _logs
 from bayes_seqcat.markov.model import build
 
 FAMILIES = {
@@ -110,3 +111,10 @@ def test_pymc_can_simulate_from_the_model(mixed):
     model = compiled(mixed, fixed, {"a": "bernoulli", "rt": "lognormal"})[1]
     y = pm.draw(model["responses"], 300, random_seed=1, mode="FAST_COMPILE")
     assert_allclose([y[..., 0].mean(), np.log(y[..., 1]).mean()], [0.25, 6.0], atol=0.03)
+
+
+def test_the_vectorised_log_equals_numpys():
+    p = np.concatenate(
+        [[0, 1, 0.5, np.sqrt(0.5), 1 - 1e-16], 10 ** np.random.default_rng(0).uniform(-12, 0, 5000)]
+    )
+    assert_allclose(_logs(p[None, None])[0, 0], np.log(p + TINY), rtol=2e-15, atol=1e-18)

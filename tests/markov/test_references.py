@@ -98,7 +98,7 @@ def test_latent_classes_match_the_printed_carcinoma_fits(real_data, classes, pri
 
 
 def test_the_printed_likelihood_of_speed_at_stated_parameters(real_data):
-    likelihood = prepare(analysis(real_data, "speed", "speed.csv", 2)).likelihood
+    likelihood = prepare(analysis(real_data, "speed", "speed.csv", 2)).likelihoods["default"]
     stated = [
         [0, 1.0],
         [[0.899, 0.101], [0.084, 0.916]],
@@ -108,3 +108,62 @@ def test_the_printed_likelihood_of_speed_at_stated_parameters(real_data):
     ]
     found = likelihood.by_series(Parameters(*map(np.array, stated))).sum()
     assert found == pytest.approx(-296.115107102, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "slopes"),
+    [
+        (
+            "dccs_2absorbing_age",
+            {"states": NAMED["dccs_2absorbing"], "initial": "~ ageM"},
+            [0.1634335],
+        ),
+        (
+            "speed_2_Pacc",
+            {"states": 2, "transition": "~ Pacc", "move_covariate": "left"},
+            [9.12054, -15.80875],
+        ),
+        ("speed_2_Pacc_arrival_row", {"states": 2, "transition": "~ Pacc"}, [9.26019, -14.77017]),
+    ],
+)
+def test_covariates_match_depmixs4(real_data, references, name, options, slopes):
+    reference = references[name]
+    plain = analysis(real_data, name, reference["file"], 2)
+    markov = plain.markov.model_copy(update={"models": (sc.MarkovModel(**options),)})
+    fit = sc.run(sc.Analysis(data=plain.data, markov=markov), progress=False)["default"]
+    assert fit.ml.log_likelihood == pytest.approx(reference["logLik"], abs=0.01)
+    assert (fit.ml.parameters, fit.diagnostics.converged) == (reference["df"], True)
+    assert_allclose(fit.estimates.filter(like="coefficient", axis=0)["ml"], slopes, rtol=0.005)
+
+
+def test_class_membership_by_age_matches_the_printed_balance_fit(real_data):
+    data = sc.Data(files=str(real_data / "tidy" / "balance.csv"), participant="id")
+    markov = sc.Markov(
+        responses={f"d{i}": "bernoulli" for i in (1, 2, 3, 4)},
+        models=[sc.MarkovModel(states=3, initial="~ age")],
+    )
+    fit = sc.run(sc.Analysis(data=data, markov=markov), progress=False)["default"]
+    assert [fit.ml.log_likelihood, fit.ml.parameters, fit.ml.bic] == pytest.approx(
+        [-917.5, 16, 1941.6], abs=0.05
+    )
+
+
+@pytest.mark.slow
+def test_shifts_and_gradual_learning_compare_in_one_table(real_data, references):
+    plain = analysis(real_data, "devraj", "devraj2024-counts.csv", 3)
+    own_slope = "~ log(segment) + (1 + log(segment) | participant)"
+    models = [
+        sc.MarkovModel(name="shifts", states=[3, 5]),
+        sc.MarkovModel(name="gradual", states=1, emission={"reg": own_slope, "exc": own_slope}),
+        sc.MarkovModel(
+            name="shifts and tendency", states=3, emission="~ (1 | participant)", extends="shifts-3"
+        ),
+    ]
+    markov = sc.Markov(responses=plain.markov.responses, models=models)
+    results = sc.run(sc.Analysis(data=plain.data, markov=markov), progress=False)
+    print(results)
+    table = results.comparison.table
+    assert list(table["parameters"]) == [14, 34, 10, 15]
+    assert table["trusted"].all()
+    assert table.loc["gradual", "log_likelihood"] > references["devraj_1"]["logLik"]
+    assert results.comparison.tests["statistic"].item() > 0

@@ -1,0 +1,49 @@
+"""The ``[markov.training]`` table of an analysis."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from bayes_seqcat.data.spec import Accuracy
+from bayes_seqcat.spec import Labels, Positive, Probability, Spec
+
+
+class Training(Spec):
+    """Training trials, for the costs and benefits of each strategy.
+
+    Parameters
+    ----------
+    files, missing
+        As under ``[data]``, whose participant column they share.
+    block, rt, correct, item
+        The columns. Blocks are numbered as the ``order`` column of the occasions is.
+    rt_limits
+        The RTs to keep, in ms.
+    state_from
+        Whether a trial takes the state of the ``"next"`` occasion or the ``"previous"`` one.
+    shift
+        The two states or strategies of the shift to align on. By default, the commonest shift.
+    exceptions
+        By state or strategy, the items that its rule gets wrong.
+    max_error, last_blocks
+        Excludes, before any fit, those with more errors than this in their last blocks.
+    """
+
+    files: Labels = ()
+    missing: dict[str, Labels] | Labels = ()
+    block: str
+    rt: str
+    correct: Accuracy
+    item: str | None = None
+    rt_limits: tuple[Positive, Positive] = (150.0, 30_000.0)
+    state_from: Literal["next", "previous"] = "next"
+    shift: tuple[str, str] | None = None
+    exceptions: dict[str, Labels] = {}
+    max_error: Probability | None = None
+    last_blocks: Annotated[int, Field(ge=1)] = 4
+
+    @model_validator(mode="after")
+    def _exceptions_are_items(self) -> Self:
+        if self.exceptions and not self.item:
+            raise ValueError("`exceptions` needs `item`, the column that names them.")
+        return self
