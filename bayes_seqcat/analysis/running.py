@@ -122,7 +122,8 @@ def _congruency(data: Data, congruency: Congruency, frame: "pd.DataFrame | None"
     from bayes_seqcat.congruency.trials import code_trials, needed_columns
     from bayes_seqcat.data.reading import read
 
-    table = read(data, needed_columns(data, congruency), frame, congruency.labels)
+    columns, derived = needed_columns(data, congruency)
+    table = read(data, columns, frame, congruency.labels, derived)
     trials = code_trials(table, data, congruency)
     from bayes_seqcat.congruency.study import CongruencyStudy
 

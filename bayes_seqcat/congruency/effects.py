@@ -14,7 +14,7 @@ from bayes_seqcat.congruency.trials import CELL_CODES, CELLS, Trials
 from bayes_seqcat.inference.formulas import Factor, Predictor
 
 GRID_POINTS = 40
-MOST_COVARIATE_ROWS = 24
+NUMERIC_STRATA = 24
 SEQUENCE = "congruency_sequence_effect"
 # Weights on the cells TT, TC, CT and CC.
 CONTRASTS = {
@@ -48,18 +48,34 @@ class Grid:
         return inside * self.weights[:, None] / (self.weights @ inside)
 
 
-def _typical_rows(covariates: Covariates, weights: Floats) -> tuple[Covariates, Floats]:
-    """Stand for the covariates' joint distribution by a few weighted rows."""
+def _typical_rows(
+    covariates: Covariates, weights: Floats, predictors: dict[Factor, Predictor]
+) -> tuple[Covariates, Floats]:
+    """Stand for the covariates' joint distribution by the means of a few weighted strata.
+
+    Every level of a factor keeps its exact share; numbers are cut at their quantiles.
+    """
     if not covariates:
         return {}, np.ones(1)
-    rows, which = np.unique(np.column_stack(list(covariates.values())), axis=0, return_inverse=True)
-    share = np.bincount(which, weights) / weights.sum()
-    if len(rows) > MOST_COVARIATE_ROWS:  # take evenly spaced quantiles of the sorted rows
-        picks = np.searchsorted(
-            np.cumsum(share), (np.arange(MOST_COVARIATE_ROWS) + 0.5) / MOST_COVARIATE_ROWS
+    numbers = [factor for factor in covariates if not predictors[factor].levels]
+    bins = max(2, int(NUMERIC_STRATA ** (1 / max(len(numbers), 1))))
+    keys = [
+        (
+            np.searchsorted(np.quantile(values, np.arange(1, bins) / bins), values)
+            if factor in numbers
+            else values
         )
-        rows, share = rows[picks], np.full(MOST_COVARIATE_ROWS, 1 / MOST_COVARIATE_ROWS)
-    return dict(zip(covariates, rows.T, strict=True)), share
+        for factor, values in covariates.items()
+    ]
+    _, first, which = np.unique(
+        np.column_stack(keys), axis=0, return_index=True, return_inverse=True
+    )
+    total = np.bincount(which, weights)
+    rows = {
+        factor: np.bincount(which, weights * values) / total if factor in numbers else values[first]
+        for factor, values in covariates.items()
+    }
+    return rows, total / total.sum()
 
 
 class Effects:
@@ -97,7 +113,9 @@ class Effects:
     def _population_cells(self, mean: Floats, factor: Floats, fixed: Covariates) -> Floats:
         own = factor[:, self.population.extras :]
         rows, shares = _typical_rows(
-            {f: v for f, v in self.covariates.items() if f not in fixed}, self._equal_people
+            {f: v for f, v in self.covariates.items() if f not in fixed},
+            self._equal_people,
+            self.design.predictors,
         )
         rows |= {f: np.full(len(shares), value) for f, value in fixed.items()}
         return self._cells(mean, own @ own.transpose(0, 2, 1), rows, shares, self.grid)
@@ -184,7 +202,9 @@ class Effects:
         for i in range(parameters.shape[-1]):
             own = np.flatnonzero(self.person == i) if self.covariates else np.arange(1)
             rows, shares = _typical_rows(
-                {f: v[own] for f, v in self.covariates.items()}, np.ones(len(own))
+                {f: v[own] for f, v in self.covariates.items()},
+                np.ones(len(own)),
+                self.design.predictors,
             )
             effects.append(
                 self._cells(parameters[..., i], None, rows, shares, grid)

@@ -21,7 +21,7 @@ from bayes_seqcat.inference.formulas import parse
 CELLS = ("TT", "TC", "CT", "CC")
 # Each cell's current type, previous type and their product.
 CELL_CODES = np.array([(c, p, c * p) for p in (T, C) for c in (T, C)])
-DERIVED = ("current", "previous", "repetition", "reversal")
+CODED, FROM_STIMULI = ("current", "previous"), ("repetition", "reversal")
 LARGEST_COUNTER_STEP = 20
 
 NO_PREVIOUS, NEUTRAL, AFTER_NEUTRAL = "no previous trial", "neutral", "after a neutral trial"
@@ -100,17 +100,20 @@ class Trials:
         return [name for i, name in enumerate(CELLS) if not (self.cell[self.used] == i).any()]
 
 
-def needed_columns(data: Data, spec: Congruency) -> list[str]:
-    """List the columns to read, including those in formulas."""
+def needed_columns(data: Data, spec: Congruency) -> tuple[list[str], list[str]]:
+    """List the columns to read, and those that formulas take from the order of the stimuli."""
     formulas = [model.formula for model in spec.models if model.formula]
-    terms = [term for formula in formulas for term in parse(formula, data.participant).terms]
-    derived = DERIVED if spec.stimulus else DERIVED[:2]
-    for factor in (factor for term in terms for factor in term):
-        if factor.column in DERIVED[:2] and factor.transform:
+    factors = [
+        factor for formula in formulas for factor in parse(formula, data.participant).factors
+    ]
+    for factor in factors:
+        if factor.column in CODED and factor.transform:
             raise InputError(
                 f'"{factor.column}" is coded already; write it without {factor.transform}().'
             )
-    return [*spec.columns, *(f.column for term in terms for f in term if f.column not in derived)]
+    names = [factor.column for factor in factors if factor.column not in CODED]
+    derived = [name for name in names if spec.stimulus and name in FROM_STIMULI]
+    return [*spec.columns, *(name for name in names if name not in derived)], derived
 
 
 def code_trials(table: Table, data: Data, spec: Congruency) -> Trials:

@@ -29,11 +29,13 @@ def read(
     columns: Sequence[str],
     frame: pd.DataFrame | None = None,
     labels: Mapping[str, Sequence[str]] | None = None,
+    derived: Sequence[str] = (),
 ) -> Table:
     """Read the columns that ``data`` and ``columns`` name, from ``frame`` if one is given.
 
     ``labels`` gives, by column, the values that the analysis names. These are never missing, even
-    if they are words such as "none".
+    if they are words such as "none". ``derived`` names what the analysis computes itself, which the
+    data must therefore not hold.
     """
     wanted = list(dict.fromkeys([*data.columns, *columns]))
     credit = ""
@@ -53,6 +55,12 @@ def read(
             "There are no data. Give `files` or `dataset` under [data], or a DataFrame."
         )
 
+    for name in derived:
+        if any(name in part.attrs["header"] for part in parts):
+            raise InputError(
+                f'In a formula, "{name}" is computed from the order of the trials, but the data'
+                " have such a column too. Rename the column."
+            )
     raw = pd.concat(parts)
     if raw.empty:
         raise InputError("The data have a header but no rows.")
@@ -109,7 +117,8 @@ def _positions(header: Sequence[Any], wanted: Sequence[str], where: str) -> list
 
 def _labelled(cells: pd.DataFrame, header: Sequence[Any], source: str, lines: Any) -> pd.DataFrame:
     cells.index = pd.MultiIndex.from_product([[source], lines], names=["source", "line"])
-    cells.attrs = {"simulated": SIMULATED_MARK in [str(name).strip().lower() for name in header]}
+    names = [str(name).strip().lower() for name in header]
+    cells.attrs = {"simulated": SIMULATED_MARK in names, "header": names}
     return cells
 
 

@@ -13,6 +13,7 @@ import pandas as pd
 
 from bayes_seqcat.arrays import Bools, Floats, Ints
 from bayes_seqcat.data.labels import canonical
+from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference.mixed import Regressed, least_squares, mixed
 from bayes_seqcat.inference.summaries import summarise, thinned
 from bayes_seqcat.markov.likelihood import Likelihood
@@ -101,10 +102,13 @@ def costs(
         rows,
         columns=["analysis", "of", "unit", "people", "mean", "sd", "lower", "upper", "p_positive"],
     )
+    known = trials["participant"].isin(likelihood.observations.participants)
     table.attrs = {
         "shift": shift,
         "state_from": training.state_from,
         "trials": len(analyses.trials),
+        "unknown_people": int((~known).sum()),
+        "outside_occasions": int(known.sum()) - len(analyses.trials),
         "rt_ms": analyses.trials["rt"].median(),
     }
     return table
@@ -135,12 +139,17 @@ class _Analyses:
             person=person,
             step=step,
             occasion=occasion,
-            practice=trials["block"].rank(method="dense"),
+            practice=trials["block"] + max(0, 1 - trials["block"].min()),
             log_rt=np.log(trials["rt"]),
         )
         self.trials = trials[(person >= 0) & (step >= 0) & (step <= last[person])].sort_values(
             "person", kind="stable"
         )
+        if not self.trials["rt"].notna().any():
+            raise InputError(
+                "No training trial with a usable RT lies between occasions. `order` must give the"
+                " number of training blocks before each occasion."
+            )
         self.exceptions = {
             name: self.trials["item"].isin([canonical(item) for item in items]).to_numpy(float)
             for name, items in training.exceptions.items()

@@ -1,11 +1,15 @@
 """Covariate effects as probabilities or in a response's units, and how far priors drive them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayes_seqcat.arrays import Floats
+from bayes_seqcat.data.table import Table
 from bayes_seqcat.inference.formulas import Factor, Predictor
 from bayes_seqcat.inference.summaries import summarise, thinned
 from bayes_seqcat.markov.covariates import Rows
@@ -15,6 +19,17 @@ from bayes_seqcat.markov.targets import Shown
 
 DRAWS, POINTS = 1000, 15
 LINKS: dict[str, Callable[[Floats], Floats]] = {"complement": lambda p: 1 - p, "lognormal": np.exp}
+
+
+class _Grid(NamedTuple):
+    """A covariate's values and their design rows. ``acting`` marks the columns that use it."""
+
+    part: str
+    covariate: str
+    numeric: bool
+    acting: list[bool]
+    labels: list[str]
+    x: Floats
 
 
 def quantities(
@@ -45,24 +60,40 @@ def quantities(
     )
 
 
-def _grids(regression: Regression, rows: Rows) -> Iterator[tuple[str, Factor, list[str], Floats]]:
-    """Give each part's factors, with values that occur in the data and their design rows."""
-    factors: dict[tuple[str, Factor], Predictor] = {}
+def _points(
+    table: Table, predictors: dict[Factor, Predictor], most: int
+) -> tuple[list[str], dict[Factor, Floats]]:
+    """Choose values that a column takes in the data, and give all its transforms at them."""
+    read = {factor: predictor.read(table) for factor, predictor in predictors.items()}
+    factor = next(iter(read))
+    first = np.unique(read[factor], return_index=True)[1]
+    if len(first) > most and not any(predictor.levels for predictor in predictors.values()):
+        first = first[np.linspace(0, len(first) - 1, most).round().astype(int)]
+    labels = [str(label) for label in table.cells[factor.column].to_numpy()[first]]
+    return labels, {factor: values[first] for factor, values in read.items()}
+
+
+def _grids(regression: Regression, rows: Rows) -> Iterator[_Grid]:
+    """Vary each column, alone and then at set values of each column that it interacts with."""
+    uses: dict[tuple[str, str], dict[Factor, Predictor]] = defaultdict(dict)
     for covariate in regression.covariates:
-        factors |= {
-            (covariate.part, f): p
-            for f, p in zip(covariate.term, covariate.predictors, strict=True)
-        }
-    for (part, factor), predictor in factors.items():
-        table = rows.of(part, factor.column)
-        values, first = np.unique(predictor.read(table), return_index=True)
-        keep = slice(None) if predictor.levels else thinned(len(values), POINTS)
-        read = {factor: values[keep]}
-        columns = [
-            c.values(read, len(read[factor])) * (c.part == part) for c in regression.covariates
-        ]
-        labels = [str(label) for label in table.cells[factor.column].to_numpy()[first[keep]]]
-        yield part, factor, labels, np.column_stack(columns)
+        for factor, predictor in zip(covariate.term, covariate.predictors, strict=True):
+            uses[covariate.part, factor.column][factor] = predictor
+    for (part, column), predictors in uses.items():
+        labels, read = _points(rows.of(part, column), predictors, POINTS)
+        name = str(next(iter(predictors))) if len(predictors) == 1 else column
+        acting = [c.part == part and bool(set(c.term) & set(read)) for c in regression.covariates]
+        settings = {name: read}
+        terms = [c.term for c in compress(regression.covariates, acting)]
+        for other in dict.fromkeys(f.column for term in terms for f in term if f.column != column):
+            levels, held = _points(rows.of(part, other), uses[part, other], 2)
+            for i, level in enumerate(levels):
+                at = {factor: np.full(len(labels), values[i]) for factor, values in held.items()}
+                settings[f"{name} where {other} = {level}"] = read | at
+        numeric = not any(predictor.levels for predictor in predictors.values())
+        for label, given in settings.items():
+            x = [c.values(given, len(labels)) * (c.part == part) for c in regression.covariates]
+            yield _Grid(part, label, numeric, acting, labels, np.column_stack(x))
 
 
 def curves(regression: Regression, draws: Parameters, rows: Rows) -> pd.DataFrame:
@@ -71,8 +102,7 @@ def curves(regression: Regression, draws: Parameters, rows: Rows) -> pd.DataFram
     The ``change`` columns summarise the difference from the covariate's first value.
     """
     draws, tables = draws[thinned(len(draws), DRAWS)], []
-    for part, factor, labels, x in _grids(regression, rows):
-        acting = [c.part == part and factor in c.term for c in regression.covariates]
+    for part, covariate, numeric, acting, labels, x in _grids(regression, rows):
         moved = np.abs(regression.loadings[:, acting]).sum(axis=(0, 1))
         targets = [
             t
@@ -86,7 +116,8 @@ def curves(regression: Regression, draws: Parameters, rows: Rows) -> pd.DataFram
                 continue
             about = {
                 "part": part,
-                "covariate": str(factor),
+                "covariate": covariate,
+                "numeric": numeric,
                 "quantity": quantity.label,
                 "kind": quantity.kind,
                 "value": labels,

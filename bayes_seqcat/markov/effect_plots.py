@@ -49,7 +49,7 @@ def curves(fit: MarkovFit) -> Figure:
         ):
             if (
                 len(rows) > 2
-                and not covariate.startswith("C(")
+                and rows["numeric"].all()
                 and all(map(NUMBER.fullmatch, rows["value"]))
             ):
                 x = rows["value"].astype(float)

@@ -182,7 +182,7 @@ class MarkovFit(Fit):
         commonest = next(
             (tuple(name.split(" → ")) for name in pathways.index[pathways["shifted"]]), None
         )
-        check_training(training, trials, self.observations, [])
+        check_training(training, trials, self.observations, [self.record.model])
         table = costs(
             self._likelihood,
             self.draws,

@@ -46,6 +46,8 @@ def read_training(
     table.refuse(training.block, table.absent(training.block), "so the trial has no place in time")
     correct, rt = accuracy(table, training.correct), milliseconds(table, training.rt)[0]
     usable = (correct == 1) & (rt >= training.rt_limits[0]) & (rt <= training.rt_limits[1])
+    if not usable.any():
+        raise InputError("No correct training trial has an RT within `rt_limits`, which are in ms.")
     columns = {
         "participant": np.array(names)[codes],
         "block": table.numbers(training.block),
@@ -115,7 +117,7 @@ def check_training(
         for name, s in model.named_states.items()
         for n in (name, s.strategy or name)
     )
-    for name in [*(training.shift or ()), *training.exceptions] if models else ():
+    for name in [*(training.shift or ()), *training.exceptions]:
         if name not in valid:
             raise InputError(
                 f'[markov.training] names "{name}", which is no state or strategy.'

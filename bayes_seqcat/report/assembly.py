@@ -13,6 +13,7 @@ from bayes_seqcat.inference.records import MAX_PARETO_K, MAX_RHAT, MIN_ESS
 from bayes_seqcat.report import congruency, markov
 from bayes_seqcat.report.checks import misfits
 from bayes_seqcat.report.costs import answer as costs_answer
+from bayes_seqcat.report.costs import cautions as costs_cautions
 from bayes_seqcat.report.costs import section as costs_section
 from bayes_seqcat.report.document import Block, Chapters, Document, Picture, Quote, Section
 from bayes_seqcat.report.verdict import verdict
@@ -35,6 +36,7 @@ def assemble(
     chapters = CHAPTERS[featured.family](fits, featured)
     if costs is not None:
         chapters.answer.extend(costs_answer(costs))
+        chapters.cautions.extend(costs_cautions(costs))
         chapters.findings.append(costs_section(costs))
         chapters.files[f"costs_{featured.name}"] = costs
     assurances, warnings = _trust(fits, featured, chapters.check_table)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from bayes_seqcat.congruency.effects import SEQUENCE
 from bayes_seqcat.congruency.evidence import BayesFactor
 from bayes_seqcat.congruency.fit import CongruencyFit
@@ -138,6 +140,16 @@ def cautions(fit: CongruencyFit, fits: Mapping[str, CongruencyFit]) -> list[str]
         found.append(
             f"The RT limits ({low:g} to {high:g} ms) removed {share:.0%} of the trials that were"
             f" otherwise usable. RTs were read in {trials.unit}."
+        )
+    if (trials.correct == 0).mean() > 0.5:
+        found.append(
+            "Most trials count as errors. If the `correct` column marks errors, give it `value"
+            " = 0`."
+        )
+    if trials.length > 2 * (rows := np.median(np.bincount(trials.series.participant))):
+        found.append(
+            f"The last `order` column spans {trials.length:,} trials, but people have about"
+            f" {rows:,.0f} rows. Its jumps count as practice."
         )
     if not fit.record.model.interaction:
         return found

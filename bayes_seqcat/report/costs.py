@@ -39,6 +39,18 @@ def answer(costs: pd.DataFrame) -> list[str]:
     )
 
 
+def cautions(costs: pd.DataFrame, tolerated: float = 0.1) -> list[str]:
+    """Count the training trials that have no state, if they exceed a share of all."""
+    unknown, outside = costs.attrs["unknown_people"], costs.attrs["outside_occasions"]
+    if unknown + outside <= tolerated * (unknown + outside + costs.attrs["trials"]):
+        return []
+    return [
+        f"The costs leave out {unknown:,} training trials of people who are not in the fit, and"
+        f" {outside:,} in blocks outside the occasions. `order` must give the number of training"
+        " blocks before each occasion."
+    ]
+
+
 def section(costs: pd.DataFrame) -> Section:
     """Show every analysis that the data allow."""
     about = costs.attrs
@@ -50,6 +62,7 @@ def section(costs: pd.DataFrame) -> Section:
             " the states. RTs are those of correct trials; 1% of the median RT is"
             f" {about['rt_ms'] / 100:.0f} ms."
         ),
+        *cautions(costs, 0),
         *answer(costs),
     ]
     if answer(costs):

@@ -16,9 +16,9 @@ def _changes(fit: MarkovFit) -> pd.DataFrame:
     curves = curves.assign(
         start=grouped["mean"].transform("first"), start_value=grouped["value"].transform("first")
     )
-    numeric = ~curves["covariate"].str.startswith("C(") & grouped["value"].transform("size").gt(1)
-    last = grouped.cumcount(ascending=False) == 0
-    changes = curves[(last | ~numeric) & (grouped.cumcount() > 0)]
+    size = curves["change_mean"].abs()
+    largest = size == size.groupby([curves["covariate"], curves["quantity"]]).transform("max")
+    changes = curves[(largest | ~curves["numeric"]) & (grouped.cumcount() > 0)]
     sureness = changes["change_mean"].abs() / changes["change_sd"].clip(1e-12)
     return changes.assign(clear=changes["change_lower"] * changes["change_upper"] > 0).loc[
         sureness.sort_values(ascending=False, kind="stable").index
@@ -31,9 +31,12 @@ def answer(fit: MarkovFit) -> list[str]:
         return []
     changes = _changes(fit)
     if not changes["clear"].any():
+        slopes = fit.estimates[fit.estimates.index.str.startswith("coefficient[")]
+        if len(clear := slopes.index[slopes["lower"] * slopes["upper"] > 0]):
+            return [f"The 95% interval excludes zero for {listed(clear)}."]
         return [
-            f"No effect of {listed(changes['covariate'].unique())} has a 95% interval that excludes"
-            " zero."
+            f"No effect of {listed(changes['covariate'].str.split(' where ').str[0].unique())} has"
+            " a 95% interval that excludes zero."
         ]
     top, digits = (
         changes[changes["clear"]].iloc[0],

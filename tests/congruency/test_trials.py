@@ -6,18 +6,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from rt_helpers import DATA, analysis, experiment, study
+from rt_helpers import DATA, analysis, experiment, fit, study
 
 import bayes_seqcat as sc
 from bayes_seqcat.congruency.trials import CELLS, code_trials, needed_columns
 from bayes_seqcat.data.reading import read
+from bayes_seqcat.report.congruency_answer import cautions
 
 SOC = "121432413423"
 
 
 def coded(frame, data=DATA, **options):
     spec = analysis(**options).congruency
-    return code_trials(read(data, needed_columns(data, spec), frame), data, spec)
+    return code_trials(read(data, needed_columns(data, spec)[0], frame), data, spec)
 
 
 def with_all_cells(**columns):
@@ -157,6 +158,11 @@ def test_sequences_may_differ_by_person():
             'cannot tell "twice"',
         ),
         ({}, {"model": {"formula": "~ print(id)"}}, 'cannot hold "print'),
+        (
+            {"where": lambda f: f.index % 4, "repetition": 1},
+            {"stimulus": "where", "model": {"formula": "~ repetition"}},
+            "Rename the column",
+        ),
         ({}, {"model": {"formula": "~ age"}}, 'no column "age"'),
         ({}, {"model": {"formula": "~ id +"}}, "cannot be read"),
     ],
@@ -164,3 +170,15 @@ def test_sequences_may_differ_by_person():
 def test_what_cannot_be_analysed_says_why(change, options, message):
     with pytest.raises(sc.InputError, match=message):
         study(experiment().assign(**change), **options)
+
+
+def test_inverted_accuracy_and_a_jumping_counter_draw_cautions():
+    frame = experiment(trials=200)
+    frame = frame.assign(
+        correct=np.random.default_rng(0).random(len(frame)) < 0.4,
+        trial=frame["trial"] + 1000 * frame["block"],
+    )
+    data = sc.Data(participant="id", order="trial")
+    found = " ".join(cautions(fit(frame, data=data, correct="correct"), {}))
+    assert "`value = 0`" in found
+    assert "spans 1,200 trials, but people have about 400 rows" in found

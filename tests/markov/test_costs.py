@@ -9,6 +9,7 @@ from scipy import stats
 import bayes_seqcat as sc
 from bayes_seqcat.inference.mixed import mixed
 from bayes_seqcat.markov import costs
+from bayes_seqcat.report.costs import cautions
 
 STATES = {"rule": {"pattern": "00000"}, "exemplar": {"pattern": "11111"}}
 FIVE = dict.fromkeys("abcde", "bernoulli")
@@ -90,6 +91,7 @@ def test_planted_effects_are_found(fitted, transfer, planted):
     assert (abs(rows["mean"] - list(PLANTED[planted].values())) < 3.5 * rows["sd"]).all(), rows
 
 
+@pytest.mark.slow
 def test_ordinary_practice_gives_no_effects_and_a_power_law(fitted, transfer):
     found = results(fitted, transfer, None)
     rows = found.loc[[key for truth in PLANTED.values() for key in truth]]
@@ -155,3 +157,16 @@ def test_poor_learners_are_excluded_and_the_report_tells_all(transfer, tmp_path)
         for title in ["Poor learners excluded", "Pattern matching", "Covariates and person effects"]
     )
     assert found.as_dict()["costs"][0]["analysis"] == costs.SHIFT_RT
+
+
+def test_trials_without_a_state_are_counted_and_mistakes_refused(fitted, transfer):
+    frame = training(transfer, None).query("id <= 20")
+    late = fitted.costs(TRAINING, frame.assign(block=frame["block"] + 18))
+    assert f"{20 * 18 * 12:,} in blocks outside" in cautions(late)[0]
+    for spec, given, message in [
+        (TRAINING, frame.assign(block=frame["block"] + 99), "lies between occasions"),
+        (sc.Training(**COLUMNS, rt_limits=(0.2, 10)), frame, "which are in ms"),
+        (sc.Training(**COLUMNS, shift=("rule", "exmplar")), frame, "no state or strategy"),
+    ]:
+        with pytest.raises(sc.InputError, match=message):
+            fitted.costs(spec, given)

@@ -13,7 +13,7 @@ import bayes_seqcat as sc
 from bayes_seqcat.markov.integration import Marginal
 from bayes_seqcat.markov.model import density
 from bayes_seqcat.markov.posterior import to_dataset
-from bayes_seqcat.report.markov_effects import cautions
+from bayes_seqcat.report.markov_effects import answer, cautions
 
 DEFAULT = sc.Sampling(refits=0)
 TWO = {"low": {"like": "000"}, "high": {"pattern": "111"}}
@@ -334,6 +334,7 @@ def test_a_hierarchical_fit_is_stored_and_decodes_new_people(usual, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_linear_error_rate_is_recovered():
     rng, frame = np.random.default_rng(0), learners(people=200)
     error = np.where(frame["state"], 0.3 - 0.05 * (frame["t"] - 1), 0.1)
@@ -352,6 +353,7 @@ def test_a_linear_error_rate_is_recovered():
     assert_allclose(np.diff(result.curves["mean"], 2), 0, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_states_with_equal_intercepts_and_opposite_slopes_are_aligned():
     rng, frame = np.random.default_rng(0), learners(people=60)
     frame["x"] = rng.normal(size=360)
@@ -362,6 +364,7 @@ def test_states_with_equal_intercepts_and_opposite_slopes_are_aligned():
     assert result.diagnostics.converged
 
 
+@pytest.mark.slow
 def test_sessions_share_a_person_effect():
     rng, frame = (
         np.random.default_rng(0),
@@ -394,3 +397,23 @@ def test_sessions_share_a_person_effect():
         -0.5 * (160 * np.log(2 * np.pi) + 140 * np.log(within) + 20 * np.log(between) + 160),
         abs=0.01,
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("formula", "logits", "words"),
+    [
+        ("~ group", lambda f: 2.5 * (f["group"] == "b"), "Over group, from a to b"),
+        ("~ two * t", lambda f: (f["two"] - 0.5) * (f["t"] - 5.5), " where "),
+        ("~ t + log(t)", lambda f: 4 * np.log(f["t"]) - f["t"] - 1, "rises"),
+    ],
+)
+def test_the_answer_finds_effects_that_the_ends_of_one_curve_hide(formula, logits, words):
+    frame = learners(people=90, occasions=10)
+    frame = frame.assign(group=np.array(list("abc"))[frame["id"] % 3], two=frame["id"] % 2)
+    frame["a"] = (np.random.default_rng(0).random(len(frame)) < expit(logits(frame))).astype(int)
+    result = fitted(frame, {"a": "bernoulli"}, states=1, emission=formula)
+    assert words in answer(result)[0]
+    if "log" in formula:
+        truth = expit(logits(pd.DataFrame({"t": np.arange(1, 11)})))
+        assert (abs(result.curves["mean"] - truth) < 3.5 * result.curves["sd"]).all()
