@@ -36,7 +36,7 @@ def assemble(
     chapters = CHAPTERS[featured.family](fits, featured)
     if costs is not None:
         chapters.answer.extend(costs_answer(costs))
-        chapters.cautions.extend(costs_cautions(costs))
+        chapters.warnings.extend(costs_cautions(costs))
         chapters.findings.append(costs_section(costs))
         chapters.files[f"costs_{featured.name}"] = costs
     assurances, warnings = _trust(fits, featured, chapters.check_table)
