@@ -1,7 +1,7 @@
 """The report's figures. Each function returns a Matplotlib figure."""
 
 from bayes_seqcat.congruency.plots import cells, emergence, persons, rt_checks
-from bayes_seqcat.inference.plots import comparison, diagnostics
+from bayes_seqcat.inference.plots import comparison, diagnostics, theory
 from bayes_seqcat.markov.check_plots import item_means, patterns
 from bayes_seqcat.markov.diagram import transitions
 from bayes_seqcat.markov.effect_plots import around_shift, curves, person_effects
@@ -24,5 +24,6 @@ __all__ = [
     "rival",
     "rt_checks",
     "state_map",
+    "theory",
     "transitions",
 ]

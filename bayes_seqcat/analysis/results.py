@@ -13,6 +13,7 @@ from bayes_seqcat.analysis.folder import staged
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference.comparison import compare
 from bayes_seqcat.inference.fit import Fit
+from bayes_seqcat.inference.theory import TheoryCheck
 from bayes_seqcat.report.document import Document
 from bayes_seqcat.report.verdict import verdict
 
@@ -32,6 +33,8 @@ class Results(Mapping[str, Fit]):
         The fit that the report describes in detail: ``feature``, or else the one LOO prefers.
     costs
         The featured fit's costs and benefits, if the analysis has training trials.
+    theory
+        The prior-predictive check against the SRN or ALCOVE, if the analysis asks for one.
     """
 
     def __init__(
@@ -40,6 +43,7 @@ class Results(Mapping[str, Fit]):
         self._fits = {fit.name: fit for fit in fits}
         self.title = title
         self.costs: pd.DataFrame | None = None
+        self.theory: TheoryCheck | None = None
         compared = [fit for fit in fits if fit.compared]
         if not compared:
             raise InputError("Results need at least one of an analysis's own models.")
@@ -94,13 +98,17 @@ class Results(Mapping[str, Fit]):
         }
         if self.costs is not None:
             results["costs"] = self.costs.to_dict("records")
+        if self.theory is not None:
+            results["prior_predictive"] = self.theory.table.to_dict("index")
         return dict(_strict(results))
 
     @property
     def _document(self) -> Document:
         from bayes_seqcat.report.assembly import assemble
 
-        return assemble(self.title, list(self.values()), self.comparison, self.featured, self.costs)
+        return assemble(
+            self.title, list(self.values()), self.comparison, self.featured, self.costs, self.theory
+        )
 
     def save(self, out: str | Path) -> Path:
         """Write the report, results, tables, figures and fits, and give the report's path."""
@@ -111,6 +119,8 @@ class Results(Mapping[str, Fit]):
             (folder / "fits").mkdir()
             for name, fit in self.items():
                 fit.save(folder / "fits" / f"{name}.nc")
+            if self.theory is not None:
+                self.theory.save(folder / "prior_predictive.nc")
             for name, content in [("results", self.as_dict()), ("timings", timings)]:
                 text = json.dumps(content, indent=1, allow_nan=False, ensure_ascii=False)
                 (folder / f"{name}.json").write_text(text + "\n", encoding="utf-8")

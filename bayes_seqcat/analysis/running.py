@@ -5,7 +5,7 @@ Imports wait until they are needed, so that a mistake in the data is reported be
 
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from bayes_seqcat.analysis.spec import Analysis
 from bayes_seqcat.congruency.spec import Congruency
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
     from bayes_seqcat.analysis.results import Results
     from bayes_seqcat.inference.fit import Study
+    from bayes_seqcat.inference.sampling import Progress
+    from bayes_seqcat.inference.theory import TheoryCheck
     from bayes_seqcat.markov.fit import MarkovFit
 
 
@@ -77,10 +79,26 @@ def run(
             results.costs = cast("MarkovFit", results.featured).costs(
                 analysis.markov.training, training
             )
+        results.theory = _theory(analysis, results, display.stage("theory"))
         if out is not None:
             display.stage("report")("decoding, checking and drawing", None)
             results.save(out)
     return results
+
+
+def _theory(analysis: Analysis, results: "Results", progress: "Progress") -> "TheoryCheck | None":
+    """Check the priors of the featured fit or, if they are not the ones at issue, the next best."""
+    ranked = results.comparison.table.sort_values("elpd", ascending=False).index
+    fits: list[Any] = [results.featured, *(results[name] for name in ranked)]
+    if analysis.congruency and analysis.congruency.srn:
+        from bayes_seqcat.congruency.network import srn_check
+
+        return srn_check(max(fits, key=lambda fit: fit.record.model.freedom), progress)
+    if analysis.markov and (priors := analysis.markov.alcove):
+        from bayes_seqcat.markov.exemplar import alcove_check
+
+        return next((alcove_check(fit) for fit in fits if priors.state in fit.layout.states), None)
+    return None
 
 
 def prepare(

@@ -5,8 +5,9 @@ import pandas as pd
 
 from bayes_seqcat.arrays import Floats
 from bayes_seqcat.congruency.families import LOGISTIC, Family
-from bayes_seqcat.congruency.trials import CELLS, Trials
+from bayes_seqcat.congruency.trials import Trials
 from bayes_seqcat.data.series import combine
+from bayes_seqcat.theories.cells import CELLS
 
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 PERIODS = 10

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import stats
 
 from bayes_seqcat.arrays import Bools, Floats
-from bayes_seqcat.congruency.effects import CONTRASTS, SEQUENCE
-from bayes_seqcat.congruency.trials import AFTER_NEUTRAL, CELLS, NO_PREVIOUS, Trials
+from bayes_seqcat.congruency.trials import AFTER_NEUTRAL, NO_PREVIOUS, Trials
+from bayes_seqcat.theories.cells import CELLS, CONTRASTS, SEQUENCE, group_means
 
 TERMS = {
     "current": CONTRASTS["current_effect"],
@@ -20,14 +20,8 @@ PAIRS = (("TT", "TC"), ("CT", "CC"), ("TT", "CT"), ("TC", "CC"))
 
 def cell_means(trials: Trials, rows: Bools) -> Floats:
     """Give each person's mean RT in each cell, with NaN for an empty one."""
-    cell, size = (
-        (4 * trials.series.participant + trials.cell)[rows],
-        4 * len(trials.series.participants),
-    )
-    counts = np.bincount(cell, minlength=size)
-    return (np.bincount(cell, trials.rt[rows], size) / np.where(counts, counts, np.nan)).reshape(
-        -1, 4
-    )
+    cell = (4 * trials.series.participant + trials.cell)[rows]
+    return group_means(trials.rt[rows], cell, 4 * len(trials.series.participants)).reshape(-1, 4)
 
 
 def contrast_test(scores: Floats) -> dict[str, Any]:

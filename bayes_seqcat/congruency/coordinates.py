@@ -21,7 +21,9 @@ def settle(population: Population, persons: Persons) -> tuple[Persons, Floats]:
     """Fit the people's approximations and the population in turn, and give the last of each."""
     point = population.start()
     if not persons.latent:
-        return persons, climb(density(population, persons), 1.0, 1e-4, point, rescale=True).point
+        compiled = density(population, persons)
+        peaks = [climb(compiled, 1.0, 1e-4, start, rescale=True) for start in population.starts()]
+        return persons, max(peaks, key=lambda peak: peak.height).point
     for _ in range(ROUNDS):
         persons = _refit(population, persons, point)
         # The mode of an SD can be zero, which would pin everyone to the mean in the next round.

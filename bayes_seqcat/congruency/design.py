@@ -1,6 +1,6 @@
 """The columns of a model's linear predictor, for real trials and for imagined ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from bayes_seqcat.inference.formulas import Factor, Formula, Predictor, Term, ex
 
 INTERCEPT, INTERACTION = "intercept", "current:previous"
 CURRENT, PREVIOUS = Factor("current"), Factor("previous")
+SRN = Factor("SRN score")
 PRACTICE_DEGREE, SMOOTH_DEGREE = 4, 3
 INTERCEPT_PRIOR, BASELINE_PRIOR = 4.0, 0.5
 # The curves that differ between people, and the size of their SD's prior beside an effect's.
@@ -53,6 +54,8 @@ class Design:
     def of(cls, model: CongruencyModel, trials: Trials, participant: str | None) -> "Design":
         """Resolve a model's formula against the trials that it uses."""
         formula = parse(model.formula, participant) if model.formula else Formula([], [], False)
+        if model.account == "srn":
+            formula = replace(formula, terms=[*formula.terms, (SRN,)])
         terms, varying = formula.terms, formula.varying
         factors = [factor for factor in formula.factors if factor not in (CURRENT, PREVIOUS)]
         table = trials.series.table.take(trials.used) if factors else trials.series.table
@@ -82,7 +85,7 @@ class Design:
         bins = time if isinstance(time, int) else 1 if time == "none" else 2
         return np.round(np.linspace(0, self.length, bins + 1)) / self.length
 
-    def _time(self, progress: Floats) -> Floats:
+    def time(self, progress: Floats) -> Floats:
         """Contrasts over training with SD 1/2, the first of which is the linear trend."""
         if self.model.time == "smooth":
             degrees = np.arange(1, SMOOTH_DEGREE + 1)
@@ -105,7 +108,7 @@ class Design:
 
         def curves(x: Floats) -> Floats:
             practice = legvander(np.log1p(20 * x) / 1.5 - 1, PRACTICE_DEGREE * self.model.practice)
-            return np.column_stack([practice, *self._time(x)])
+            return np.column_stack([practice, *self.time(x)])
 
         on_grid, n_practice = curves(grid), PRACTICE_DEGREE * self.model.practice
         names = [f"practice{k + 1}" for k in range(n_practice)]
@@ -145,7 +148,7 @@ class Design:
             columns[name] = Column(
                 curve, BASELINE_PRIOR, priors.person * PERSONAL_CURVES.get(name, 0)
             )
-        for degree, contrast in enumerate(self._time(progress), 1):
+        for degree, contrast in enumerate(self.time(progress), 1):
             # A smooth curve is less likely the more it wiggles. People differ in the trend only.
             shrink = 2 * (degree if model.time == "smooth" else 1)
             for name, effect in effects.items():

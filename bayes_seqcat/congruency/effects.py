@@ -8,22 +8,16 @@ import numpy as np
 import xarray as xr
 
 from bayes_seqcat.arrays import Floats
+from bayes_seqcat.congruency.design import SRN
 from bayes_seqcat.congruency.families import LOGISTIC
 from bayes_seqcat.congruency.population import Population
-from bayes_seqcat.congruency.trials import CELL_CODES, CELLS, Trials
+from bayes_seqcat.congruency.trials import CELL_CODES, Trials
 from bayes_seqcat.inference.formulas import Factor, Predictor
+from bayes_seqcat.theories.cells import CELLS, CONTRASTS, SEQUENCE, group_means
 
 GRID_POINTS = 40
 NUMERIC_STRATA = 24
-SEQUENCE = "congruency_sequence_effect"
-# Weights on the cells TT, TC, CT and CC.
-CONTRASTS = {
-    SEQUENCE: (-1, 1, 1, -1),
-    "current_effect": (-0.5, 0.5, -0.5, 0.5),
-    "previous_effect": (-0.5, -0.5, 0.5, 0.5),
-    "effect_after_congruent": (-1, 1, 0, 0),
-    "effect_after_incongruent": (0, 0, -1, 1),
-}
+SRN_PERIODS = 10
 HALVES = ("first half", "second half")
 
 type Covariates = dict[Factor, Floats]
@@ -87,6 +81,13 @@ class Effects:
         self.grid = Grid.of(self.design.edges, GRID_POINTS if self.suffix == "ms" else 1)
         self.person = np.unique(trials.series.participant[trials.used], return_inverse=True)[1]
         self.covariates = self.design.covariates(trials)
+        self._srn = None
+        if SRN in self.covariates:
+            # The network's score depends on the cell and on training, so it is averaged by both.
+            score, cell = self.covariates.pop(SRN), trials.cell[trials.used]
+            group = SRN_PERIODS * cell + (trials.progress[trials.used] * SRN_PERIODS).astype(int)
+            means = group_means(score, group, 4 * SRN_PERIODS).reshape(4, -1)
+            self._srn = np.where(np.isnan(means), group_means(score, cell, 4)[:, None], means)
         self._equal_people = 1 / np.bincount(self.person)[self.person]
 
     def _cells(
@@ -98,6 +99,8 @@ class Effects:
         total = np.zeros((len(mean), 4 * points))
         for r, share in enumerate(shares):
             covariates = {factor: np.full(4 * points, values[r]) for factor, values in rows.items()}
+            if self._srn is not None:
+                covariates[SRN] = self._srn[:, (grid.progress * SRN_PERIODS).astype(int)].ravel()
             x = self.design.matrix(current, previous, np.tile(grid.progress, 4), covariates)
             variance: Floats = np.zeros(1)
             if covariance is not None:
@@ -166,7 +169,8 @@ class Effects:
         """Set each predictor to each level for everyone, and compare the levels in pairs."""
         levels: dict[str, Floats] = {}
         differences: dict[str, Floats] = {}
-        for name, predictor in self.design.predictors.items():
+        for name in self.covariates:
+            predictor = self.design.predictors[name]
             own = {
                 label: (
                     self._population_cells(mean, factor, {name: np.array(value)})

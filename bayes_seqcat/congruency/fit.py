@@ -43,6 +43,10 @@ def nested(smaller: Population, larger: Population) -> bool:
         (a.model.time == "smooth") == (b.model.time == "smooth")
         and np.array_equal(a.edges, b.edges)
     )
+    # Without a sequence effect there is no threshold to estimate, and so no chi-square test.
+    accounts_agree = b.model.account in (None, a.model.account) or (
+        b.model.account != "threshold" and (a.model.account == "none" or not a.model.interaction)
+    )
     varying = [{p.names[i] for i in np.flatnonzero(p.sd_prior)} for p in (smaller, larger)]
     within = (
         set(a.names) <= set(b.names) and varying[0] <= varying[1] and a.correlated <= b.correlated
@@ -50,6 +54,7 @@ def nested(smaller: Population, larger: Population) -> bool:
     return (
         smaller.family.name == larger.family.name
         and same_bins
+        and accounts_agree
         and within
         and smaller.size < larger.size
     )

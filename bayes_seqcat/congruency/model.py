@@ -9,6 +9,7 @@ import pytensor.tensor as pt
 from pytensor import shared
 
 from bayes_seqcat.arrays import Floats
+from bayes_seqcat.congruency.accounts import tied
 from bayes_seqcat.congruency.persons import Persons
 from bayes_seqcat.congruency.population import Population
 from bayes_seqcat.inference.density import Density, compile_density
@@ -44,6 +45,8 @@ def build(population: Population, persons: Persons, nodes: Nodes | None = None) 
     with pm.Model() as model:
         # The population: means, SDs across people, and LKJ correlations.
         mean = pm.Normal("standard_mean", *map(shared, population.mean_prior))
+        if population.account:
+            mean = tied(pt, mean, *map(shared, population.account.arrays))
         factor = population.covariance.add_to_model()
 
         # Each person's parameters are normal around the mean, and their trials follow the family.

@@ -8,9 +8,8 @@ from matplotlib.figure import Figure
 
 from bayes_seqcat.congruency.checks import PRACTICE, QUANTILE, SERIAL
 from bayes_seqcat.congruency.classical import cell_means
-from bayes_seqcat.congruency.effects import CONTRASTS, HALVES, SEQUENCE
+from bayes_seqcat.congruency.effects import HALVES
 from bayes_seqcat.congruency.fit import CongruencyFit
-from bayes_seqcat.congruency.trials import CELLS
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference.figures import (
     COLOURS,
@@ -24,6 +23,7 @@ from bayes_seqcat.inference.figures import (
 )
 from bayes_seqcat.inference.plots import PREDICTIVE_LEGEND, predictive_panel, zoom
 from bayes_seqcat.inference.summaries import summarise
+from bayes_seqcat.theories.cells import CELLS, CONTRASTS, SEQUENCE
 
 TYPES = ("congruent (T)", "incongruent (C)")
 

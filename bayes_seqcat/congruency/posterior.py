@@ -53,6 +53,15 @@ def reported(population: Population, effects: Effects, points: Floats) -> xr.Dat
     }
     pairs = [f"{names[j]} with {names[i]}" for i, j in zip(rows, columns, strict=True)]
     dataset = effects.of_population(mean, factor).assign(parameters)
+    if account := population.account:
+        free = points.reshape(len(mean), -1)[:, len(account.kept) :].T
+        own = dict(zip(account.parameters, free, strict=False))
+        if "threshold" in own:  # as the rise in the expected RT of a TT trial
+            step, family = np.exp(own.pop("threshold")) * population.family.unit, population.family
+            above = dataset["cell_mean_ms"].to_numpy()[:, 0]
+            above = above - family.natural(mean.T[:extras]).get("shift", 0.0)
+            own["threshold_ms"] = above * np.expm1(step) if family.logged else step
+        dataset = dataset.assign({name: ("sample", values) for name, values in own.items()})
     return _by_chain(
         dataset.assign_coords(term=names[extras:], varying=names[varies], pair=pairs), len(points)
     )

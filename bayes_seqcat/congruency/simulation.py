@@ -4,44 +4,68 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+from bayes_seqcat.congruency import accounts
 from bayes_seqcat.congruency.spec import Congruency, RTSimulation
 from bayes_seqcat.data.reading import MOST_SIMULATED_ROWS, SIMULATED_MARK
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.errors import InputError
+from bayes_seqcat.theories import srn
+from bayes_seqcat.theories.sequences import generate
 
 PRACTICE_DECAY = 5.0
 
 
 def simulate(data: Data, spec: Congruency, plan: RTSimulation) -> pd.DataFrame:
     """Simulate in the columns that ``data`` and ``spec`` name."""
-    if not (data.participant and len(data.order) == 2 and spec.type.column) or spec.stimulus:
+    if not (data.participant and len(data.order) == 2 and (spec.type.column or plan.design)):
         raise InputError(
             "A simulation needs `participant` and two `order` columns (block, then trial) under "
-            "[data], and a `type` column. It makes no `stimulus`."
+            "[data], and a `type` column."
         )
-    shape = plan.participants, plan.blocks * plan.trials
+    if len(spec.stimulus) > bool(plan.design) or spec.type.sequence_column:
+        raise InputError("Only a simulation with a `design` makes a `stimulus`, in one column.")
+    design = plan.design
+    blocks, trials = (
+        (len(design.probability), design.trials) if design else (plan.blocks, plan.trials)
+    )
+    shape = plan.participants, blocks * trials
     if np.prod(shape) > MOST_SIMULATED_ROWS:
         raise InputError(
             f"The simulation would have {np.prod(shape):,} rows; the limit is"
             f" {MOST_SIMULATED_ROWS:,}."
         )
     rng, progress = np.random.default_rng([plan.seed, 6]), np.linspace(0, 1, shape[1])
-    incongruent = rng.random(shape) >= plan.congruent
-    current = incongruent - 0.5
+    if design:
+        stimuli, types = generate(design, plan.participants, rng)
+    else:
+        types = 1.0 * (rng.random(shape) >= plan.congruent)
+    current = np.nan_to_num(types - 0.5)
     previous = np.roll(current, 1, axis=1)
-    previous[:, :: plan.trials] = 0
+    previous[:, ::trials] = 0
 
     def personal(centre: float | np.ndarray, sd: float) -> np.ndarray:
         return centre + sd * rng.standard_normal((plan.participants, 1))
 
-    first, last = np.broadcast_to(plan.sequence_ms, 2)
+    learning, sequence = (
+        np.interp(progress, [0, 1], np.broadcast_to(ends, 2))
+        for ends in (plan.current_ms, plan.sequence_ms)
+    )
+    if plan.account:
+        of_shape = accounts.shape(plan.account, progress)
+        sequence = accounts.sequence_effect(
+            np, learning, plan.proportion, plan.threshold_ms, *of_shape
+        )
+        learning = learning - sequence / 2
     expected = (
         personal(plan.mean_ms, plan.person_sd_ms)
-        + personal(plan.current_ms, plan.effect_sd_ms) * current
+        + personal(learning, plan.effect_sd_ms) * current
         + personal(plan.previous_ms, plan.effect_sd_ms) * previous
-        - personal(first + (last - first) * progress, plan.effect_sd_ms) * current * previous
+        - personal(sequence, plan.effect_sd_ms) * current * previous
         + personal(1.0, 0.3) * plan.practice_ms * np.exp(-PRACTICE_DECAY * progress)
     )
+    if plan.srn_ms:
+        scores = np.array(srn.run(plan.network, stimuli, [plan.seed, 17]))
+        expected += plan.srn_ms * np.nan_to_num(scores - np.nanmean(scores))
     rho = plan.autocorrelation
     normal = lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.standard_normal(shape))
     noise = plan.noise_ms * normal + plan.tail_ms * (rng.standard_exponential(shape) - 1)
@@ -49,19 +73,20 @@ def simulate(data: Data, spec: Congruency, plan: RTSimulation) -> pd.DataFrame:
 
     counts = {
         data.participant: plan.participants,
-        data.order[0]: plan.blocks,
-        data.order[1]: plan.trials,
+        data.order[0]: blocks,
+        data.order[1]: trials,
     }
     frame = pd.MultiIndex.from_product(
         [range(1, n + 1) for n in counts.values()], names=list(counts)
     ).to_frame(index=False)
-    frame[spec.type.column] = np.where(
-        incongruent.ravel(), spec.type.incongruent[0], spec.type.congruent[0]
-    )
+    codes = np.nan_to_num(types.ravel(), nan=2).astype(int)
+    if spec.type.column:
+        labels = np.array([spec.type.congruent[0], spec.type.incongruent[0], None])
+        frame[spec.type.column] = labels[codes]
+    if design and spec.stimulus:
+        frame[spec.stimulus[0]] = np.array(design.labels)[stimuli.ravel()]
     frame[spec.rt] = rt.ravel().round(1) / (1000 if spec.rt_unit == "s" else 1)
     if spec.correct:
-        right = (
-            rng.random(shape).ravel() >= np.array(plan.error_rate)[incongruent.ravel().astype(int)]
-        )
+        right = rng.random(shape).ravel() >= np.array(plan.error_rate)[codes % 2]
         frame[spec.correct.column] = spec.correct.written(right)
     return frame.assign(**{SIMULATED_MARK: True})

@@ -7,9 +7,20 @@ from pydantic import Field, model_validator
 from bayes_seqcat.data.spec import Accuracy
 from bayes_seqcat.inference.spec import ModelSpec, check_names
 from bayes_seqcat.spec import Label, Labels, Positive, Probability, Spec
+from bayes_seqcat.theories.spec import Network, SequenceDesign, SrnPriors
 
 ERRORS, NO_REPETITIONS = "error rates", "without repetitions"
+ACCOUNTS = {
+    "none": "no sequence effect",
+    "control": "control",
+    "threshold": "threshold",
+    "associative": "associative",
+    "srn": "SRN",
+}
+ACCOUNT_BINS = 5
+ABSENT, TIED, FREE = range(3)
 
+type Account = Literal["none", "control", "threshold", "associative", "srn"]
 type Family = Literal["lognormal", "normal", "shifted-lognormal", "ex-gaussian"]
 type Sequence = Label | tuple[Label, ...]
 type NonNegative = Annotated[float, Field(ge=0)]
@@ -82,6 +93,8 @@ class CongruencyModel(ModelSpec):
         More terms, such as ``"~ group * current * previous + repetition"``.
     interaction
         Whether there is a sequence effect at all.
+    account
+        Ties the population's sequence effect to its learning effect, as that account does.
     practice
         Whether RT follows a practice curve, which differs between people.
     persons
@@ -98,13 +111,25 @@ class CongruencyModel(ModelSpec):
     ) = "halves"
     formula: str = ""
     interaction: bool = True
+    account: Account | None = None
     practice: bool = True
     persons: Literal["correlated", "uncorrelated", "intercept"] = "correlated"
     residual: Literal["person", "shared"] = "person"
     priors: RTPriors = RTPriors()
 
+    @property
+    def freedom(self) -> int:
+        """Whether the population's sequence effect is ``ABSENT``, ``TIED`` or ``FREE``."""
+        if not self.interaction or self.account == "none":
+            return ABSENT
+        return TIED if self.account else FREE
+
     @model_validator(mode="after")
-    def _bins_rise(self) -> Self:
+    def _consistent(self) -> Self:
+        if self.account and not self.interaction:
+            raise ValueError("An `account` lets people differ in the interaction, so keep that.")
+        if self.account in ("threshold", "associative") and self.time == "none":
+            raise ValueError("This `account` is about change over training, so it needs `time`.")
         if isinstance(self.time, tuple) and list(self.time) != sorted(set(self.time)):
             raise ValueError("The last trials of the bins in `time` must rise.")
         return self
@@ -119,10 +144,16 @@ class RTSimulation(Spec):
         ``trials`` is per block.
     congruent
         The probability of a congruent trial.
+    design
+        A probabilistic sequence, in place of ``blocks``, ``trials`` and ``congruent``.
     mean_ms, current_ms, previous_ms
         The mean of the four cells after practice, and the two main effects (C minus T).
     sequence_ms
-        The sequence effect, or its values on the first and the last trial.
+        The sequence effect. This and ``current_ms`` may give the first and the last trial's.
+    account, proportion, threshold_ms
+        In place of ``sequence_ms``. ``current_ms`` is then the learning effect, TC - TT.
+    srn_ms, network
+        Adds this much for each unit of one minus the Luce ratio of each person's own network.
     practice_ms
         How much slower the first trial is. The excess decays exponentially.
     person_sd_ms, effect_sd_ms
@@ -138,10 +169,16 @@ class RTSimulation(Spec):
     blocks: Annotated[int, Field(ge=1, le=1000)] = 12
     trials: Annotated[int, Field(ge=3, le=100_000)] = 100
     congruent: Annotated[float, Field(gt=0, lt=1)] = 0.85
+    design: SequenceDesign | None = None
     mean_ms: Positive = 450.0
-    current_ms: float = 25.0
+    current_ms: float | tuple[float, float] = 25.0
     previous_ms: float = 5.0
     sequence_ms: float | tuple[float, float] = 0.0
+    account: Literal["control", "threshold", "associative"] | None = None
+    proportion: float = 0.5
+    threshold_ms: Positive = 20.0
+    srn_ms: NonNegative = 0.0
+    network: Network = Network()
     practice_ms: float = 80.0
     person_sd_ms: NonNegative = 50.0
     effect_sd_ms: NonNegative = 10.0
@@ -150,6 +187,17 @@ class RTSimulation(Spec):
     autocorrelation: Annotated[float, Field(gt=-1, lt=1)] = 0.0
     error_rate: tuple[Probability, Probability] = (0.03, 0.06)
     seed: Annotated[int, Field(ge=0)] = 1
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        given = {name for name, value in self if value != type(self).model_fields[name].default}
+        if self.design and given & {"blocks", "trials", "congruent"}:
+            raise ValueError("`design` sets `blocks`, `trials` and `congruent`. Remove those.")
+        if self.srn_ms and not self.design:
+            raise ValueError("`srn_ms` needs a `design` for the networks to learn.")
+        if self.account and self.sequence_ms:
+            raise ValueError("Give `account` or `sequence_ms`, not both.")
+        return self
 
 
 class Congruency(Spec):
@@ -167,6 +215,10 @@ class Congruency(Spec):
         Whether the RT models leave out errors, and the trials after them.
     negligible_ms
         An effect smaller than this, in either direction, counts as negligible.
+    accounts
+        Adds one model for each account of the sequence effect, in the form of the first model.
+    srn
+        Priors for a check against the Simple Recurrent Network, trained on ``stimulus``.
     models, simulation
         The models, by default one; and optionally simulated data in place of files.
     """
@@ -180,6 +232,8 @@ class Congruency(Spec):
     exclude_errors: bool = True
     exclude_post_error: bool = True
     negligible_ms: Positive = 5.0
+    accounts: bool = False
+    srn: SrnPriors | None = None
     models: tuple[CongruencyModel, ...] = ()
     simulation: RTSimulation | None = None
 
@@ -203,7 +257,15 @@ class Congruency(Spec):
     @property
     def expanded(self) -> list[CongruencyModel]:
         """The models to fit."""
-        return list(self.models) or [CongruencyModel()]
+        models = list(self.models) or [CongruencyModel()]
+        first = max(models, key=lambda model: model.freedom)
+        time = ACCOUNT_BINS if first.time in ("none", "halves") else first.time
+        common = {"time": time, "interaction": True, "extends": ()}
+        return models + [
+            first.model_copy(update={**common, "name": name, "account": account})
+            for account, name in ACCOUNTS.items()
+            if self.accounts and (account != "srn" or self.srn)
+        ]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -211,6 +273,8 @@ class Congruency(Spec):
             raise ValueError("`rt_limits` is the lower limit and then the upper, in ms.")
         if not self.type.column and len(self.stimulus) != 1:
             raise ValueError("With a sequence, `stimulus` must name the one column of locations.")
+        if (self.srn or any(m.account == "srn" for m in self.models)) and len(self.stimulus) != 1:
+            raise ValueError("For the SRN, `stimulus` must name the one column of locations.")
         for model in self.models:
             if model.name.casefold() in (ERRORS, NO_REPETITIONS):
                 raise ValueError(

@@ -16,11 +16,12 @@ from bayes_seqcat.congruency.evidence import bayes_factors
 from bayes_seqcat.congruency.families import LOGISTIC, Family
 from bayes_seqcat.congruency.fit import CongruencyFit, CongruencyRecord, nested, selected
 from bayes_seqcat.congruency.integration import Marginal
+from bayes_seqcat.congruency.network import stimuli, with_regressor
 from bayes_seqcat.congruency.persons import Persons, reduce
 from bayes_seqcat.congruency.population import Population
 from bayes_seqcat.congruency.prediction import Predictions, draw_persons
-from bayes_seqcat.congruency.spec import ERRORS, NO_REPETITIONS, Congruency, CongruencyModel
-from bayes_seqcat.congruency.trials import Trials
+from bayes_seqcat.congruency.spec import ERRORS, FREE, NO_REPETITIONS, Congruency, CongruencyModel
+from bayes_seqcat.congruency.trials import Trials, code_trials
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.data.table import Table
 from bayes_seqcat.errors import InputError
@@ -49,6 +50,11 @@ class CongruencyStudy:
     """The models of one analysis, and the companions that are fitted beside them."""
 
     def __init__(self, table: Table, data: Data, spec: Congruency, trials: Trials) -> None:
+        if spec.srn:
+            stimuli(trials, spec.stimulus[0])
+        if any(m.account == "srn" for m in spec.expanded):
+            table = with_regressor(table, trials, spec)
+            trials = code_trials(table, data, spec)
         self.table, self.data, self.spec, self.trials = table, data, spec, trials
         self.prepared = {m.name: self._prepare(m) for m in spec.expanded}
         for larger in spec.expanded:
@@ -67,11 +73,11 @@ class CongruencyStudy:
     def _companions(self) -> list[CongruencyModel]:
         """Give the error-rate model and the first model without repetitions, where they apply."""
         companions = []
-        first = max(self.spec.expanded, key=lambda model: model.interaction)
+        first = max(self.spec.expanded, key=lambda model: model.freedom)
         if (self.trials.repetition[self.trials.used] == 1).any() and not selected(
             self.trials, NO_REPETITIONS
         ).empty_cells():
-            update = {"name": NO_REPETITIONS, "extends": (), "interaction": True}
+            update = {"name": NO_REPETITIONS, "extends": (), "interaction": True, "account": None}
             update |= {"formula": ""} if "repetition" in first.formula else {}
             companions.append(first.model_copy(update=update))
         errors = selected(self.trials, ERRORS)
@@ -114,7 +120,7 @@ class CongruencyStudy:
             pointwise, validation.refit, budget, progress, validation.method
         )
         points, factors = run.points.reshape(-1, density.size), []
-        if INTERACTION in population.names:
+        if population.design.model.freedom == FREE:
             index = population.names.index(INTERACTION)
             factors = bayes_factors(
                 density, points, index, population.mean_prior[1][index], population.family.unit
@@ -123,7 +129,7 @@ class CongruencyStudy:
         record = CongruencyRecord(
             data=self.data.model_copy(update={"files": ()}),
             sampling=sampling,
-            congruency=self.spec.model_copy(update={"models": ()}),
+            congruency=self.spec.model_copy(update={"models": (), "accounts": False}),
             model=population.design.model,
             family=population.family,
             ml=MaximumLikelihood(

@@ -17,8 +17,8 @@ from bayes_seqcat.data.spec import Data
 from bayes_seqcat.data.table import Table
 from bayes_seqcat.errors import InputError, quoted
 from bayes_seqcat.inference.formulas import parse
+from bayes_seqcat.theories.cells import CELLS
 
-CELLS = ("TT", "TC", "CT", "CC")
 # Each cell's current type, previous type and their product.
 CELL_CODES = np.array([(c, p, c * p) for p in (T, C) for c in (T, C)])
 CODED, FROM_STIMULI = ("current", "previous"), ("repetition", "reversal")

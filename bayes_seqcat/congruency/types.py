@@ -1,7 +1,5 @@
 """Each trial's type, from a column or from a training sequence."""
 
-import re
-
 import numpy as np
 
 from bayes_seqcat.arrays import Bools, Floats, Ints
@@ -9,6 +7,8 @@ from bayes_seqcat.congruency.spec import Congruency, Sequence
 from bayes_seqcat.data.labels import canonical
 from bayes_seqcat.data.series import Series
 from bayes_seqcat.errors import InputError, quoted
+from bayes_seqcat.theories.sequences import successors
+from bayes_seqcat.theories.spec import locations
 
 T, C = -0.5, 0.5
 
@@ -26,8 +26,8 @@ def trial_types(series: Series, follows: Bools, spec: Congruency) -> Floats:
     levels = table.levels(column)
     location, types = table.match(column, levels), np.full(len(table), np.nan)
     for sequence, rows in _sequences(series, spec):
-        successor = _successors(
-            _locations(sequence, levels, column), len(levels), kind.order, sequence
+        successor = successors(
+            _locations(sequence, levels, column), len(levels), kind.order, "".join(sequence)
         )
         known, context = location[rows] >= 0, []
         for back in range(successor.ndim, 0, -1):
@@ -59,9 +59,7 @@ def _sequences(series: Series, spec: Congruency) -> list[tuple[Sequence, Ints]]:
 
 
 def _locations(sequence: Sequence, levels: list[str], column: str) -> list[int]:
-    parts = list(sequence)
-    if isinstance(sequence, str) and re.search(r"[\s,;-]", sequence):
-        parts = re.split(r"[\s,;-]+", sequence.strip())
+    parts = locations(sequence) if isinstance(sequence, str) else sequence
     position = {canonical(level): i for i, level in enumerate(levels)}
     if unknown := [part for part in parts if canonical(part) not in position]:
         raise InputError(
@@ -69,17 +67,3 @@ def _locations(sequence: Sequence, levels: list[str], column: str) -> list[int]:
             f'"{column}" holds {quoted(levels)}.'
         )
     return [position[canonical(part)] for part in parts]
-
-
-def _successors(cycle: list[int], locations: int, order: int | None, shown: Sequence) -> Ints:
-    """Tabulate the location that follows each context of a sequence that repeats, or -1."""
-    for depth in [order] if order else [1, 2]:
-        contexts = tuple(np.roll(cycle, back) for back in range(depth, 0, -1))
-        successor = np.full((locations,) * depth, -1)
-        successor[contexts] = cycle
-        if (successor[contexts] == cycle).all():
-            return successor
-    raise InputError(
-        f'In the sequence "{"".join(shown)}", the last {depth} location(s) do not determine the '
-        "next one.\nCheck the sequence and its `order`, or give each trial's type in a column."
-    )

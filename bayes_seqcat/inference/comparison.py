@@ -17,6 +17,8 @@ from bayes_seqcat.inference.records import MAX_PARETO_K, Note
 
 # On the usual scale of evidence, a smaller difference in BIC is not worth mentioning.
 BIC_TIE = 2.0
+# Below this, the standard error of a difference in elpd is itself too small to trust.
+ELPD_TIE = 4.0
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,12 @@ class Comparison:
     preferred: str | None
     by_bic: list[str]
     by_bic_participants: list[str]
+
+    @property
+    def level_with_best(self) -> list[str]:
+        """The trusted models that LOO cannot separate from the best, best first."""
+        table = self.table[self.table["trusted"]].sort_values("elpd", ascending=False)
+        return list(table.index[-table["elpd_diff"] <= (2 * table["se_diff"]).clip(ELPD_TIE)])
 
     def __repr__(self) -> str:
         return f"{self.table.round(2).to_string()}\nPreferred: {self.preferred}"

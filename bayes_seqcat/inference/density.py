@@ -47,6 +47,10 @@ class Density:
         function, arguments = self.function, (np.array(prior, dtype=float), *self.data)
         return lambda x: function(x, *arguments)
 
+    def points(self, sampled: Floats) -> Floats:
+        """Give the model's own parameters, from the coordinates that ``weighted`` takes."""
+        return sampled
+
     def spread(self, mode: Floats) -> Floats:
         """Give each parameter's SD with the others held at the mode, and at most 1."""
         function, step = self.weighted(), 1e-4

@@ -21,6 +21,7 @@ from bayes_seqcat.inference.figures import (
 from bayes_seqcat.inference.fit import Fit
 from bayes_seqcat.inference.records import MAX_PARETO_K
 from bayes_seqcat.inference.summaries import flatten
+from bayes_seqcat.inference.theory import SOURCES, TheoryCheck
 
 PREDICTIVE_LEGEND = ("prior predictive, 95%", "posterior predictive, 95%", "observed")
 
@@ -28,9 +29,9 @@ PREDICTIVE_LEGEND = ("prior predictive, 95%", "posterior predictive, 95%", "obse
 def comparison(results: Any) -> Figure:
     """Draw each model's distance from the best by LOO and BIC, from ``Results`` or from fits."""
     fits = list(results.values() if hasattr(results, "values") else results)
-    table = compare(fits).table
+    table = compare([fit for fit in fits if fit.compared]).table
     figure, (loo, bic) = panels(
-        fits[0].table.simulated, 1.5 + 0.3 * len(fits), columns=2, sharey=True
+        fits[0].table.simulated, 1.5 + 0.3 * len(table), columns=2, sharey=True
     )
     rows = np.arange(len(table))
     loo.errorbar(table["elpd_diff"], rows, xerr=table["se_diff"], fmt="o", color=COLOURS[0])
@@ -82,6 +83,36 @@ def diagnostics(fit: Fit) -> Figure:
     pareto.set(xlabel=f"{fit.loo.unit} left out")
     pareto.set_title(
         "Pareto k" + (" (crosses were refitted)" if refitted.any() else ""), fontsize=10
+    )
+    return figure
+
+
+def theory(check: TheoryCheck) -> Figure:
+    """Draw each observed statistic over the theory's predictions and the model's priors."""
+    rows, about = check.table, check.tree.attrs
+    figure, (panel,) = panels(bool(about["simulated"]), 1.5 + 0.36 * len(rows))
+    at, draws = np.arange(len(rows)), check.draws(SOURCES["theory"])[rows.index]
+    prior = panel.hlines(at, rows["model_lower"], rows["model_upper"], color=PALE, linewidth=17)
+    shapes = panel.violinplot(draws, at, orientation="horizontal", widths=0.7, showextrema=False)
+    for body in shapes["bodies"]:
+        body.set(facecolor=SKY, alpha=0.8, zorder=2)
+    middle = panel.hlines(
+        at, rows["theory_lower"], rows["theory_upper"], color=COLOURS[0], zorder=3
+    )
+    [seen] = panel.plot(rows["observed"], at, "D", color=COLOURS[5], markersize=5, zorder=4)
+    panel.set_yticks(
+        at, [check.label(n).removeprefix("the ").replace("$", r"\$") for n in rows.index]
+    )
+    panel.set(ylim=(len(rows) - 0.4, -0.6), xlabel="probability" if "state" in about else "ms")
+    if "state" not in about:
+        shown = rows[["observed", "theory_lower", "theory_upper"]].to_numpy()
+        panel.set_xlim(shown.min() - np.ptp(shown) / 2, shown.max() + np.ptp(shown) / 2)
+        panel.axvline(0, color=GREY, linewidth=0.8)
+    observed = "posterior mean" if "state" in about else "observed"
+    legend(
+        figure,
+        [prior, (shapes["bodies"][0], middle), seen],
+        ["model's priors, 95%", f"{about['theory']}, with 95% range", observed],
     )
     return figure
 

@@ -122,7 +122,7 @@ def _nuts(
         sampler.cancel()
         raise
     statistics = trace["sample_stats"].to_dataset()[list(STATISTICS)].rename(STATISTICS)
-    return trace["posterior"]["point"].to_numpy(), statistics.drop_attrs()
+    return density.points(trace["posterior"]["point"].to_numpy()), statistics.drop_attrs()
 
 
 def _diagnose(

@@ -8,6 +8,7 @@ import pytensor.tensor as pt
 from pytensor import shared
 
 from bayes_seqcat.arrays import Floats
+from bayes_seqcat.inference.centring import centre
 from bayes_seqcat.inference.density import Density, compile_density
 from bayes_seqcat.markov.distribution import LatentMarkov
 from bayes_seqcat.markov.emissions import responses
@@ -124,3 +125,11 @@ def density(layout: Layout, seen: Observations, nodes: Nodes | None = None) -> D
             not nodes
         )
     return compile_density(build(layout, seen, nodes), sizes)
+
+
+def for_sampling(layout: Layout, compiled: Density, mode: Floats) -> tuple[Density, Floats]:
+    """Give the density and the start in the coordinates that chains move best in."""
+    if not (layout.regression and layout.person_effects):
+        return compiled, mode
+    first = layout.size - sum(layout.regression.covariance.sizes)
+    return centre(compiled, mode, range(first, first + layout.person_effects), layout.size)

@@ -8,6 +8,7 @@ from bayes_seqcat.errors import choices
 from bayes_seqcat.inference.spec import ModelSpec, check_names
 from bayes_seqcat.markov.training_spec import Training
 from bayes_seqcat.spec import Label, Labels, Positive, Probability, Spec
+from bayes_seqcat.theories.spec import AlcovePriors
 
 MOST_STATES = 20
 
@@ -294,6 +295,8 @@ class Markov(Spec):
         Priors for all models, the models, and optionally simulated data in place of files.
     training
         Training trials, for the costs and benefits of each strategy.
+    alcove
+        Priors for a check of the exemplar state against ALCOVE.
     """
 
     responses: Annotated[dict[str, Response], Field(min_length=1)]
@@ -305,6 +308,7 @@ class Markov(Spec):
     models: tuple[MarkovModel, ...] = ()
     simulation: Simulation | None = None
     training: Training | None = None
+    alcove: AlcovePriors | None = None
 
     @property
     def columns(self) -> list[str]:
@@ -336,4 +340,9 @@ class Markov(Spec):
         if len({item.casefold() for item in self.items}) < len(self.items):
             raise ValueError("`items` lists an item twice.")
         check_names(self.expanded)
+        states = {state: None for model in self.expanded for state in model.named_states}
+        if self.alcove and self.models and self.alcove.state not in states:
+            raise ValueError(
+                f"`alcove` must name the exemplar `state`. {choices(self.alcove.state, states)}"
+            )
         return self

@@ -18,6 +18,7 @@ from bayes_seqcat.inference.spec import Sampling
 from bayes_seqcat.inference.storage import versions
 from bayes_seqcat.inference.summaries import thinned
 from bayes_seqcat.markov import model
+from bayes_seqcat.markov.exemplar import judged
 from bayes_seqcat.markov.fit import MarkovFit, MarkovRecord
 from bayes_seqcat.markov.formulas import resolve
 from bayes_seqcat.markov.integration import Marginal
@@ -53,6 +54,8 @@ class MarkovStudy:
             self.likelihoods[name].refuse_impossible(self.layouts[name].generic()[0], name)
             for smaller in spec.extends:
                 self._check_nested(smaller, name)
+        if markov.alcove:
+            judged(markov.alcove, observations.columns)
         enough = len(observations.respondents) >= loo.FEWEST_PARTICIPANTS
         self.unit = markov.loo or ("participant" if enough else "occasion")
         if self.unit == "participant" and len(observations.respondents) < 2:
@@ -90,7 +93,9 @@ class MarkovStudy:
             dataset = to_dataset(layout, relabelled(points)[0], len(points))
             return dataset.drop_vars(MarkovFit.raw, errors="ignore")
 
-        run = sample(density, modes.start, interpret, sampling, progress)
+        run = sample(
+            *model.for_sampling(layout, density, modes.start), interpret, sampling, progress
+        )
         seconds = perf_counter() - began
 
         progress("cross-validating", None)

@@ -10,7 +10,7 @@ from bayes_seqcat.inference.sampling import Progress
 from bayes_seqcat.inference.spec import Sampling
 from bayes_seqcat.markov.integration import Marginal
 from bayes_seqcat.markov.likelihood import Likelihood
-from bayes_seqcat.markov.model import density
+from bayes_seqcat.markov.model import density, for_sampling
 from bayes_seqcat.markov.parameters import Layout, Parameters
 from bayes_seqcat.markov.posterior import SAMPLE
 
@@ -41,7 +41,7 @@ def cross_validate(
     def refit(index: int) -> Floats:
         belongs = seen.owner[seen.series] if by_person else np.arange(len(seen.series))
         rest = density(layout, seen.without(belongs == units[index]))
-        points = loo.resample(rest, start, sampling)
+        points = loo.resample(*for_sampling(layout, rest, start), sampling)
         draws = layout.parameters(points.reshape(len(points) * points.shape[1], rest.size))
         return marginal(draws, int(units[index])) if marginal else pointwise(draws)[:, index]
 

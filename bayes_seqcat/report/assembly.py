@@ -10,7 +10,8 @@ from bayes_seqcat.inference.comparison import Comparison
 from bayes_seqcat.inference.fit import Fit
 from bayes_seqcat.inference.loo import FEWEST_PARTICIPANTS
 from bayes_seqcat.inference.records import MAX_PARETO_K, MAX_RHAT, MIN_ESS
-from bayes_seqcat.report import congruency, markov
+from bayes_seqcat.inference.theory import TheoryCheck
+from bayes_seqcat.report import congruency, markov, theory
 from bayes_seqcat.report.checks import misfits
 from bayes_seqcat.report.costs import answer as costs_answer
 from bayes_seqcat.report.costs import cautions as costs_cautions
@@ -31,6 +32,7 @@ def assemble(
     comparison: Comparison,
     featured: Fit,
     costs: pd.DataFrame | None = None,
+    check: TheoryCheck | None = None,
 ) -> Document:
     """Put the report together."""
     chapters = CHAPTERS[featured.family](fits, featured)
@@ -39,6 +41,10 @@ def assemble(
         chapters.warnings.extend(costs_cautions(costs))
         chapters.findings.append(costs_section(costs))
         chapters.files[f"costs_{featured.name}"] = costs
+    if check is not None:
+        chapters.answer.append(theory.answer(check))
+        chapters.findings.append(theory.section(check))
+        chapters.files["prior_predictive"] = check.table.reset_index()
     assurances, warnings = _trust(fits, featured, chapters.check_table)
     findings = chapters.answer if featured.trusted else []
     compared = [fit for fit in fits if fit.compared]

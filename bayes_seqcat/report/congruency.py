@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from bayes_seqcat.congruency import plots
-from bayes_seqcat.congruency.effects import HALVES, SEQUENCE
+from bayes_seqcat.congruency.effects import HALVES
 from bayes_seqcat.congruency.fit import CongruencyFit
 from bayes_seqcat.congruency.spec import ERRORS, NO_REPETITIONS
-from bayes_seqcat.congruency.trials import CELLS
+from bayes_seqcat.report import accounts, congruency_setup
 from bayes_seqcat.report import congruency_answer as answer
-from bayes_seqcat.report import congruency_setup
 from bayes_seqcat.report.checks import check_summary
 from bayes_seqcat.report.document import Block, Chapters, Picture, Section, Table
 from bayes_seqcat.report.wording import (
@@ -24,6 +23,7 @@ from bayes_seqcat.report.wording import (
     p_value,
     table,
 )
+from bayes_seqcat.theories.cells import CELLS, SEQUENCE
 
 EFFECTS = {
     SEQUENCE: "Sequence effect: (TC − TT) − (CC − CT)",
@@ -44,6 +44,7 @@ def chapters(fits: Sequence[CongruencyFit], featured: CongruencyFit) -> Chapters
         f"Effects under “{featured.name}”": _effects(featured, compared),
         "Evidence for and against": _evidence(featured),
         "Over training": _over_training(featured),
+        "Which account?": accounts.blocks(compared),
         "Groups and covariates": _covariates(featured),
         "People": _people(featured),
         "Stimulus repetitions": _repetitions(answer.with_repetitions(by_name), by_name),
@@ -56,12 +57,10 @@ def chapters(fits: Sequence[CongruencyFit], featured: CongruencyFit) -> Chapters
         "RT quantiles per cell, practice and serial correlation.",
         plots.rt_checks(featured),
     )
+    timing = f"{answer.timing(featured)} {on_errors}".strip()
+    found = [answer.effect(featured), timing, accounts.answer(compared)]
     return Chapters(
-        answer=list(
-            filter(
-                None, [answer.effect(featured), f"{answer.timing(featured)} {on_errors}".strip()]
-            )
-        ),
+        answer=list(filter(None, found)),
         warnings=answer.cautions(featured, by_name),
         lead=Picture(
             "cells",
@@ -126,13 +125,13 @@ def _effects(fit: CongruencyFit, fits: Sequence[CongruencyFit]) -> list[Block]:
         ),
         table("The four cells in ms, named by the previous and then the current trial.", cells),
     ]
-    if sum(other.record.model.interaction for other in fits) > 1:
+    if sum(other.record.model.freedom > 0 for other in fits) > 1:
         rows = {
             other.name + " (failed its checks)" * (not other.trusted): other.estimates.loc[
                 answer.HEADLINE
             ]
             for other in fits
-            if other.record.model.interaction
+            if other.record.model.freedom
         }
         blocks.append(_estimates("The sequence effect under each model.", rows))
     own = estimates[~estimates.index.str.split("[").str[0].str.endswith("_ms")]

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from bayes_seqcat.congruency.effects import SEQUENCE
 from bayes_seqcat.congruency.evidence import BayesFactor
 from bayes_seqcat.congruency.fit import CongruencyFit
 from bayes_seqcat.congruency.spec import ERRORS, NO_REPETITIONS
 from bayes_seqcat.congruency.trials import LIMITS
 from bayes_seqcat.report.wording import number
+from bayes_seqcat.theories.cells import SEQUENCE
 
 HEADLINE = f"{SEQUENCE}_ms"
 # Bayes factors beyond these are conventionally called moderate and strong.
@@ -52,7 +52,7 @@ def effect(fit: CongruencyFit) -> str:
         number(estimates.loc[f"effect_after_{kind}_ms", "mean"], 1)
         for kind in ("congruent", "incongruent")
     )
-    if not fit.record.model.interaction:
+    if not fit.record.model.freedom:
         return (
             f"{where} congruency effect is {stated(estimates.loc['current_effect_ms'])}."
             " The model takes it to be the same after either kind of trial, on the scale of"
@@ -71,19 +71,24 @@ def effect(fit: CongruencyFit) -> str:
         f" It is negligible (within {limit:g} ms) with probability {row['negligible']:.2f}."
         * bool(row["negligible"] >= 0.05)
     )
+    text = (
+        f"{where} congruency effect {claim}: {after_t} ms after a congruent trial and {after_c} ms"
+        f" after an incongruent one. The sequence effect is {stated(row)}.{size}"
+    )
+    if not fit.record.bayes_factors:
+        return f"{text} These figures assume that model's account of the effect."
     factor = fit.record.bayes_factors[1]
     ratio = max(factor.value, 1 / max(factor.value, 1e-9))
     strength = "strong" if ratio > STRONG else "moderate" if ratio > MODERATE else "inconclusive"
     return (
-        f"{where} congruency effect {claim}: {after_t} ms after a congruent trial and {after_c} ms"
-        f" after an incongruent one. The sequence effect is {stated(row)}.{size} On the scale of"
-        f" {fit.record.family.scale}, the Bayes factor is {odds(factor)}, which is {strength}."
+        f"{text} On the scale of {fit.record.family.scale}, the Bayes factor is {odds(factor)},"
+        f" which is {strength}."
     )
 
 
 def timing(fit: CongruencyFit) -> str:
     """Say how the effect changes over training, and when it appears."""
-    if fit.emergence.empty or not fit.record.model.interaction:
+    if fit.emergence.empty or not fit.record.model.freedom:
         return ""
     change, limit = (
         fit.estimates.loc["sequence_effect_change_ms"],
@@ -112,7 +117,7 @@ def timing(fit: CongruencyFit) -> str:
 def errors(fit: CongruencyFit, companion: CongruencyFit) -> str:
     """Say whether the errors agree with the RTs, or trade off against them."""
     row = companion.estimates.loc[f"{SEQUENCE}_percent"]
-    sides = direction(row), direction(fit.estimates.loc[HEADLINE]) * fit.record.model.interaction
+    sides = direction(row), direction(fit.estimates.loc[HEADLINE]) * bool(fit.record.model.freedom)
     reading = (
         "Errors show no clear sequence effect" if not sides[0] else "Errors show a sequence effect"
     )
@@ -127,7 +132,7 @@ def errors(fit: CongruencyFit, companion: CongruencyFit) -> str:
 def with_repetitions(fits: Mapping[str, CongruencyFit]) -> CongruencyFit:
     """Give the fit that the one without repetitions repeats: the first with an interaction."""
     return max(
-        (fit for fit in fits.values() if fit.compared), key=lambda fit: fit.record.model.interaction
+        (fit for fit in fits.values() if fit.compared), key=lambda fit: fit.record.model.freedom
     )
 
 
@@ -151,7 +156,7 @@ def cautions(fit: CongruencyFit, fits: Mapping[str, CongruencyFit]) -> list[str]
             f"The last `order` column spans {trials.length:,} trials, but people have about"
             f" {rows:,.0f} rows. Its jumps count as practice."
         )
-    if not fit.record.model.interaction:
+    if not fit.record.model.freedom:
         return found
     raw = fit.anova["interaction"]["ms"]
     if raw < row["lower"] or raw > row["upper"]:

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bayes_seqcat.congruency.accounts import PRIORS
 from bayes_seqcat.congruency.design import INTERCEPT
 from bayes_seqcat.congruency.fit import CongruencyFit
-from bayes_seqcat.congruency.trials import CELLS, NEUTRAL
+from bayes_seqcat.congruency.trials import NEUTRAL
 from bayes_seqcat.report.document import Block
 from bayes_seqcat.report.wording import counted, listed, table
+from bayes_seqcat.theories.cells import CELLS
 
 UNITS = {"s": "seconds", "ms": "milliseconds"}
 MOST_LABELS = 6
@@ -70,6 +72,7 @@ def _structure(fit: CongruencyFit) -> str:
             else f"{model.persons} person effects"
         ),
         "no sequence effect" * (not model.interaction),
+        f"the account “{model.account}”" * bool(model.account),
         "no practice curve" * (not model.practice),
         "one residual SD" * (model.residual == "shared"),
         model.formula,
@@ -103,6 +106,12 @@ def models(fits: Sequence[CongruencyFit], featured: CongruencyFit) -> list[Block
                 column.person * family.unit,
             )
         )
+    if account := population.account:
+        priors = [row for i, row in enumerate(priors) if i in account.kept]
+        for name in account.parameters:
+            centre, sd = PRIORS[name]
+            logged = name == "threshold"
+            priors.append(("log " * logged + name, centre + logged * np.log(family.unit), sd, 0))
     prior_rows = [
         {
             "Parameter": name,
@@ -124,7 +133,9 @@ def models(fits: Sequence[CongruencyFit], featured: CongruencyFit) -> list[Block
         table("The models.", rows),
         table(
             f"The priors of “{featured.name}”. Coefficients are on the scale of"
-            f" {family.scale}.{lkj}",
+            f" {family.scale}.{lkj}"
+            + " Under an account, the priors of `current` are those of TC − TT."
+            * bool(account),
             prior_rows,
         ),
     ]

@@ -27,7 +27,7 @@ def _by_loo(comparison: Comparison) -> str:
             f"LOO prefers “{preferred}”: it is simpler than “{best}”, and within one standard error"
             f" of it, {distance} behind."
         )
-    doubt = "" if gap > 2 * se and gap > 4 else ", which is too little to be sure"
+    doubt = ", which is too little to be sure" * (other in comparison.level_with_best)
     return f"LOO prefers “{best}”: it leads “{other}” by {distance}{doubt}."
 
 

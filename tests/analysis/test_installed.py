@@ -1,6 +1,7 @@
 """The ready analyses, run from an installation outside the checkout."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -9,13 +10,14 @@ import pytest
 from bayes_seqcat.analysis.spec import ready
 
 CHECKOUT = Path(__file__).parents[2]
+UV = os.environ.get("UV", "uv")
 pytestmark = pytest.mark.slow
 
 
 def install(folder, source):
-    subprocess.run(["uv", "venv", "-q", folder / "env"], check=True, cwd=CHECKOUT)
+    subprocess.run([UV, "venv", "-q", folder / "env"], check=True, cwd=CHECKOUT)
     subprocess.run(
-        ["uv", "pip", "install", "-q", "--compile-bytecode", "-p", folder / "env", source],
+        [UV, "pip", "install", "-q", "--compile-bytecode", "-p", folder / "env", source],
         check=True,
         cwd=folder,
     )
@@ -36,7 +38,7 @@ def run(seqcat, name, folder):
 @pytest.fixture(scope="module")
 def from_wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    subprocess.run(["uv", "build", "-q", "--out-dir", folder], check=True, cwd=CHECKOUT)
+    subprocess.run([UV, "build", "-q", "--out-dir", folder], check=True, cwd=CHECKOUT)
     return install(folder, next(folder.glob("*.whl")))
 
 

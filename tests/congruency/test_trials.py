@@ -9,9 +9,10 @@ from numpy.testing import assert_array_equal
 from rt_helpers import DATA, analysis, experiment, fit, study
 
 import bayes_seqcat as sc
-from bayes_seqcat.congruency.trials import CELLS, code_trials, needed_columns
+from bayes_seqcat.congruency.trials import code_trials, needed_columns
 from bayes_seqcat.data.reading import read
 from bayes_seqcat.report.congruency_answer import cautions
+from bayes_seqcat.theories.cells import CELLS
 
 SOC = "121432413423"
 

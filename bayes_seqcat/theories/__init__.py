@@ -1,0 +1,1 @@
+"""Process models as plain arrays: probabilistic sequences, the SRN and ALCOVE."""
