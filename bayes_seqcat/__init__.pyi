@@ -16,6 +16,7 @@ from .markov.spec import MarkovModel as MarkovModel
 from .markov.spec import Priors as Priors
 from .markov.spec import State as State
 from .markov.training_spec import Training as Training
+from .papers.reanalysis import reanalyse as reanalyse
 from .theories.experiment import srn_experiment as srn_experiment
 from .theories.spec import Network as Network
 from .theories.spec import SequenceDesign as SequenceDesign

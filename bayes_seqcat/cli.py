@@ -32,6 +32,78 @@ def run(analysis: str, /, *, out: Path | None = None) -> None:
 
 
 @app.command
+def reanalyse(*, out: Path = DEFAULT_FOLDER / "reanalysis", real_data: bool = False) -> None:
+    """Reanalyse Beesley et al. (2012) and Raijmakers et al. (2014), offline.
+
+    Parameters
+    ----------
+    out
+        The folder to write.
+    real_data
+        Also download and analyse the public data of other studies.
+    """
+    from bayes_seqcat.papers import reanalysis
+
+    print(f"Open {reanalysis.reanalyse(out, real_data=real_data)}")
+
+
+@app.command
+def srn(
+    design: str,
+    /,
+    *,
+    networks: int = 100,
+    learning_rate: float = 0.3,
+    hidden: int = 150,
+    seed: int = 1,
+    json: bool = False,
+    out: Path | None = None,
+) -> None:
+    """Simulate the Simple Recurrent Network on a probabilistic sequence.
+
+    Parameters
+    ----------
+    design
+        jimenez2009, shanks2003, or a TOML file that describes a design.
+    networks
+        How many networks to train, each on its own sequence.
+    learning_rate
+        The step size.
+    hidden
+        The number of hidden units.
+    seed
+        The same seed gives the same result on any number of cores.
+    json
+        Print the numbers as JSON, and write a report only if --out is given.
+    out
+        The folder to write. By default, seqcat-output/srn-DESIGN.
+    """
+    from bayes_seqcat.analysis.spec import checked, read_toml
+    from bayes_seqcat.theories.spec import Network, SequenceDesign
+
+    path = Path(design)
+    plan = (
+        read_toml(SequenceDesign, path)
+        if path.is_file()
+        else checked(SequenceDesign, design, "DESIGN")
+    )
+    network = checked(Network, {"learning_rate": learning_rate, "hidden": hidden}, "The options")
+    from bayes_seqcat.analysis.folder import check_folder
+    from bayes_seqcat.analysis.numbers import as_json
+    from bayes_seqcat.theories.experiment import srn_experiment
+
+    if out := out or (None if json else DEFAULT_FOLDER / f"srn-{path.stem}"):
+        check_folder(out)
+    found = srn_experiment(plan, networks, network, seed)
+    print(as_json(found.as_dict()).strip() if json else found, flush=True)
+    if out:
+        from bayes_seqcat.papers.network import save
+
+        save(found, path.stem, out)
+        print(f"Report: {out / 'report.html'}", file=sys.stderr if json else sys.stdout)
+
+
+@app.command
 def simulate(source: str, /, *, out: Path = Path("simulated.csv"), seed: int | None = None) -> None:
     """Write simulated data, from stated parameters or from a stored fit.
 

@@ -1,15 +1,25 @@
 """Putting a run's files into the output folder, touching none that a run did not write."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
+from bayes_seqcat.analysis.numbers import RESULTS_FORMAT, as_json
 from bayes_seqcat.errors import InputError
+from bayes_seqcat.report.document import Document
 
 MANIFEST = ".seqcat-files"
-ALWAYS_WRITTEN = ("report.html", "report.md", "results.json", "timings.json")
+ALWAYS_WRITTEN = (
+    "index.html",
+    "index.md",
+    "report.html",
+    "report.md",
+    "results.json",
+    "timings.json",
+)
 
 
 def _ours(folder: Path) -> set[str]:
@@ -56,3 +66,21 @@ def staged(folder: Path) -> Iterator[Path]:
             (folder / file).parent.mkdir(exist_ok=True)
             os.replace(scratch / file, folder / file)
         (folder / MANIFEST).write_text("\n".join(new), encoding="utf-8")
+
+
+def publish(
+    folder: Path,
+    document: Document,
+    results: dict[str, Any],
+    more: Callable[[Path], None] | None = None,
+    page: str = "report",
+) -> None:
+    """Write a report, its ``results.json``, and whatever ``more`` adds, whole or not at all."""
+    from bayes_seqcat.report.files import write_report
+
+    with staged(folder) as scratch:
+        text = as_json({"format": RESULTS_FORMAT, **results})
+        (scratch / "results.json").write_text(text, encoding="utf-8")
+        write_report(document, scratch, page)
+        if more:
+            more(scratch)

@@ -1,23 +1,21 @@
 """The fits of one analysis, compared, and the files that they are saved as."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from html import escape
-from math import isfinite
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bayes_seqcat.analysis.folder import staged
+from bayes_seqcat.analysis.folder import publish
+from bayes_seqcat.analysis.numbers import RESULTS_FORMAT, as_json, strict
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference.comparison import compare
 from bayes_seqcat.inference.fit import Fit
 from bayes_seqcat.inference.theory import TheoryCheck
 from bayes_seqcat.report.document import Document
 from bayes_seqcat.report.verdict import verdict
-
-RESULTS_FORMAT = 1
 
 
 class Results(Mapping[str, Fit]):
@@ -82,6 +80,7 @@ class Results(Mapping[str, Fit]):
         results = {
             "format": RESULTS_FORMAT,
             "title": self.title,
+            "featured": self.featured.name,
             "data": data,
             **self.featured.shared_results(),
             "models": {name: fit.results() for name, fit in self.items() if fit.compared},
@@ -100,10 +99,11 @@ class Results(Mapping[str, Fit]):
             results["costs"] = self.costs.to_dict("records")
         if self.theory is not None:
             results["prior_predictive"] = self.theory.table.to_dict("index")
-        return dict(_strict(results))
+        return dict(strict(results))
 
-    @property
-    def _document(self) -> Document:
+    @cached_property
+    def document(self) -> Document:
+        """The report's content."""
         from bayes_seqcat.report.assembly import assemble
 
         return assemble(
@@ -112,26 +112,15 @@ class Results(Mapping[str, Fit]):
 
     def save(self, out: str | Path) -> Path:
         """Write the report, results, tables, figures and fits, and give the report's path."""
-        from bayes_seqcat.report.files import write_report
 
-        timings = {"models": {name: {"fit": fit.seconds} for name, fit in self.items()}}
-        with staged(Path(out)) as folder:
+        def more(folder: Path) -> None:
             (folder / "fits").mkdir()
             for name, fit in self.items():
                 fit.save(folder / "fits" / f"{name}.nc")
             if self.theory is not None:
                 self.theory.save(folder / "prior_predictive.nc")
-            for name, content in [("results", self.as_dict()), ("timings", timings)]:
-                text = json.dumps(content, indent=1, allow_nan=False, ensure_ascii=False)
-                (folder / f"{name}.json").write_text(text + "\n", encoding="utf-8")
-            write_report(self._document, folder)
+            timings = {"models": {name: {"fit": fit.seconds} for name, fit in self.items()}}
+            (folder / "timings.json").write_text(as_json(timings), encoding="utf-8")
+
+        publish(Path(out), self.document, self.as_dict(), more)
         return Path(out) / "report.html"
-
-
-def _strict(value: Any) -> Any:
-    """Replace NaN and infinity, which strict JSON lacks, by null."""
-    if isinstance(value, dict):
-        return {key: _strict(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_strict(item) for item in value]
-    return None if isinstance(value, float) and not isfinite(value) else value

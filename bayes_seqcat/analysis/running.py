@@ -64,6 +64,7 @@ def run(
         check_folder(Path(out))
     with Display(progress) as display:
         display.stage("data")("reading and checking", None)
+        frame, training = _simulated(analysis, frame, training)
         study = prepare(analysis, frame, training)
         from bayes_seqcat.analysis.results import Results
 
@@ -105,8 +106,7 @@ def prepare(
     analysis: Analysis, frame: "pd.DataFrame | None" = None, training: "pd.DataFrame | None" = None
 ) -> "Study":
     """Read the data, and check them and every model, without fitting anything."""
-    if frame is None and analysis.family.simulation:
-        frame = simulate(analysis)
+    frame, training = _simulated(analysis, frame, training)
     if training is not None and not (analysis.markov and analysis.markov.training):
         raise InputError("To use training trials, name their columns in `Markov(training=...)`.")
     data, family = analysis.data, analysis.family
@@ -115,6 +115,20 @@ def prepare(
         if isinstance(family, Markov)
         else _congruency(data, family, frame)
     )
+
+
+def _simulated(
+    analysis: Analysis, frame: "pd.DataFrame | None", training: "pd.DataFrame | None"
+) -> "tuple[pd.DataFrame | None, pd.DataFrame | None]":
+    """Fill in the data and the training trials that the analysis simulates."""
+    if frame is not None or not analysis.simulates:
+        return frame, training
+    frame, markov = simulate(analysis), analysis.markov
+    if training is None and markov and markov.simulation and markov.simulation.training:
+        from bayes_seqcat.markov.training_simulation import simulate_training
+
+        training = simulate_training(analysis.data, markov, frame, markov.simulation.seed)
+    return frame, training
 
 
 def _markov(

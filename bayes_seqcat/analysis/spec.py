@@ -49,13 +49,16 @@ class Analysis(Spec):
             raise ValueError("An analysis has either a `markov` table or a `congruency` table.")
         return family
 
+    @property
+    def simulates(self) -> bool:
+        """Whether the data come from the ``simulation`` table, which any real source overrides."""
+        return bool(self.family.simulation) and not (self.data.files or self.data.dataset)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         names = [model.name for model in self.family.expanded]
         if self.feature and self.feature not in names:
             raise ValueError(f"`feature` names no model. {choices(self.feature, names)}")
-        if self.family.simulation and (self.data.files or self.data.dataset):
-            raise ValueError("Give data or a `simulation` table, not both. Remove one of them.")
         return self
 
     @classmethod
@@ -67,18 +70,29 @@ class Analysis(Spec):
                 f'"{source}" is neither a file nor a ready analysis.'
                 f" {choices(str(source), ready())}"
             )
-        try:
-            given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-            analysis = cls.model_validate(given)
-        except (tomllib.TOMLDecodeError, UnicodeError) as error:
-            raise InputError(f"{path.name} is not an analysis file in TOML: {error}") from None
-        except ValidationError as error:
-            raise InputError(_explain(error, given, path.name)) from None
+        analysis = read_toml(cls, path)
         located: dict[str, Any] = {"data": _located(analysis.data, path.resolve().parent)}
         if analysis.markov and analysis.markov.training:
             training = _located(analysis.markov.training, path.resolve().parent)
             located["markov"] = analysis.markov.model_copy(update={"training": training})
         return analysis.model_copy(update=located)
+
+
+def read_toml[T: Spec](kind: type[T], path: Path) -> T:
+    """Read a TOML file as a specification, or say in one message what is wrong with it."""
+    try:
+        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"{path.name} is not an analysis file in TOML: {error}") from None
+    return checked(kind, given, path.name)
+
+
+def checked[T: Spec](kind: type[T], given: Any, source: str) -> T:
+    """Validate a specification that ``source`` gave."""
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        raise InputError(_explain(error, given, source)) from None
 
 
 def _located[T: (Data, Training)](source: T, folder: Path) -> T:

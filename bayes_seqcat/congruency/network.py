@@ -11,6 +11,7 @@ from scipy.stats import qmc
 
 from bayes_seqcat.arrays import Floats
 from bayes_seqcat.congruency.design import SRN
+from bayes_seqcat.congruency.effects import HALVES
 from bayes_seqcat.congruency.fit import CongruencyFit
 from bayes_seqcat.congruency.prediction import Predictions
 from bayes_seqcat.congruency.spec import Congruency
@@ -75,6 +76,8 @@ class Statistics:
         self.people = np.array(trials.series.participants)[people]
         self.cell, self.type = 4 * person + trials.cell[used], 2 * person + trials.cell[used] % 2
         self.by_period = (trials.progress[used] * PERIODS).astype(int) * 4 * len(people) + self.cell
+        late = trials.position[used] >= round(trials.length / 2)
+        self.by_half = late * 4 * len(people) + self.cell
         ends = np.ceil(np.arange(PERIODS + 1) * trials.length / PERIODS - 0.5).astype(int)
         self.periods = [f"{ends[p] + 1}-{ends[p + 1]}" for p in range(PERIODS)]
 
@@ -98,7 +101,11 @@ class Statistics:
         )
         found = own.sum("participant") / own.count("participant").where(lambda count: count > 0)
         found["cell_mean_ms"] = (("draw", "participant", "cell"), cells)
-        return found.assign_coords(trials=self.periods, participant=self.people, cell=list(CELLS))
+        by_half = means(self.by_half, 2, n, 4)
+        found["cell_mean_by_half_ms"] = (("draw", "half", "participant", "cell"), by_half)
+        return found.assign_coords(
+            half=list(HALVES), trials=self.periods, participant=self.people, cell=list(CELLS)
+        )
 
 
 def srn_check(fit: CongruencyFit, progress: Progress = silent) -> TheoryCheck:

@@ -129,7 +129,9 @@ class CongruencyStudy:
         record = CongruencyRecord(
             data=self.data.model_copy(update={"files": ()}),
             sampling=sampling,
-            congruency=self.spec.model_copy(update={"models": (), "accounts": False}),
+            congruency=self.spec.model_copy(
+                update={"models": (), "accounts": False, "simulation": None}
+            ),
             model=population.design.model,
             family=population.family,
             ml=MaximumLikelihood(

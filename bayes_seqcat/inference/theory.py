@@ -60,7 +60,11 @@ class TheoryCheck:
 
     def draws(self, group: str) -> pd.DataFrame:
         """Give one group's statistics, a column each. Those of single people are left out."""
-        dataset = self.tree[group].to_dataset().drop_dims("participant", errors="ignore")
+        dataset = (
+            self.tree[group]
+            .to_dataset()
+            .drop_dims(["participant", "half", "cell"], errors="ignore")
+        )
         names, values = flatten(
             dataset if "draw" in dataset.dims else dataset.expand_dims(["chain", "draw"])
         )

@@ -63,7 +63,9 @@ def simulate(data: Data, markov: Markov, plan: Simulation) -> pd.DataFrame:
         range(1, plan.occasions + 1) if isinstance(plan.occasions, int) else sorted(plan.occasions)
     )
     design: dict[str, Any] = {
-        data.participant: range(1, plan.participants + 1),
+        data.participant: range(
+            1, plan.participants + 1 + (plan.training.poor_learners if plan.training else 0)
+        ),
         data.order[0]: occasions,
     }
     design |= {markov.item: list(markov.items)} if markov.item else {}
@@ -91,7 +93,22 @@ def simulate(data: Data, markov: Markov, plan: Simulation) -> pd.DataFrame:
     plain = Data(participant=data.participant, order=data.order)
     table = read(plain, markov.columns, frame, markov.labels)
     seen = observe(table, plain, markov, columns)
-    return replicate(table, markov, seen, layout, layout.generic()[0], plan.seed)
+    frame = replicate(table, markov, seen, layout, layout.generic()[0], plan.seed)
+    if plan.last_error:
+        # One seed gives the same states again, and a mixture of the two runs is linear in time.
+        changed = {
+            n: plan.states[n].model_copy(update={"error": e}) for n, e in plan.last_error.items()
+        }
+        late = plan.truth.model_copy(update={"states": plan.states | changed})
+        layout = lay_out(late, columns, moves=len(occasions) > 1)
+        last = replicate(table, markov, seen, layout, layout.generic()[0], plan.seed)
+        progress = seen.step[seen.occasion_of] / max(len(occasions) - 1, 1)
+        frame = frame.mask(
+            pd.Series(np.random.default_rng([plan.seed, 19]).random(len(frame)) < progress),
+            last,
+            axis=0,
+        )
+    return frame
 
 
 def _refuse_free(layout: Layout) -> None:

@@ -6,7 +6,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from bayes_seqcat.errors import choices
 from bayes_seqcat.inference.spec import ModelSpec, check_names
-from bayes_seqcat.markov.training_spec import Training
+from bayes_seqcat.markov.training_spec import Training, TrainingSimulation
 from bayes_seqcat.spec import Label, Labels, Positive, Probability, Spec
 from bayes_seqcat.theories.spec import AlcovePriors
 
@@ -256,6 +256,10 @@ class Simulation(Spec):
     states
         States whose ``start``, ``moves`` and responses are all fixed. Probability that is left
         over must have one place to go: leave out one start, and one move of each state.
+    last_error
+        By state, the error rate on the last occasion, reached from ``error`` in equal steps.
+    training
+        Training trials to simulate too, in the columns of the analysis's ``training``.
     """
 
     participants: Annotated[int, Field(ge=1, le=100_000)]
@@ -263,6 +267,8 @@ class Simulation(Spec):
         Annotated[int, Field(ge=1, le=100_000)] | Annotated[tuple[int, ...], Field(min_length=1)]
     )
     states: dict[str, State]
+    last_error: dict[str, Annotated[float, Field(ge=0, le=0.5)]] = {}
+    training: TrainingSimulation | None = None
     seed: Annotated[int, Field(ge=0)] = 1
 
     @property
@@ -273,6 +279,11 @@ class Simulation(Spec):
     @model_validator(mode="after")
     def _states_agree(self) -> Self:
         self.truth  # noqa: B018 - building it checks the states
+        rated = [name for name, state in self.states.items() if state.error is not None]
+        trained = self.training.states if self.training else {}
+        for names, valid in [(list(self.last_error), rated), (list(trained), list(self.states))]:
+            if wrong := [name for name in names if name not in valid]:
+                raise ValueError(f'State "{wrong[0]}" cannot take this. {choices(wrong[0], valid)}')
         return self
 
 
@@ -340,6 +351,8 @@ class Markov(Spec):
         if len({item.casefold() for item in self.items}) < len(self.items):
             raise ValueError("`items` lists an item twice.")
         check_names(self.expanded)
+        if self.simulation and self.simulation.training and not self.training:
+            raise ValueError("Simulated training needs `training`, which names its columns.")
         states = {state: None for model in self.expanded for state in model.named_states}
         if self.alcove and self.models and self.alcove.state not in states:
             raise ValueError(

@@ -115,7 +115,9 @@ class MarkovStudy:
         record = MarkovRecord(
             data=self.data.model_copy(update={"files": ()}),
             sampling=sampling,
-            markov=self.markov.model_copy(update={"models": (), "training": None}),
+            markov=self.markov.model_copy(
+                update={"models": (), "training": None, "simulation": None}
+            ),
             model=self.models[name],
             columns=layout.columns,
             ml=self._criteria(layout, maximum),

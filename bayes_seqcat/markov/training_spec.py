@@ -47,3 +47,43 @@ class Training(Spec):
         if self.exceptions and not self.item:
             raise ValueError("`exceptions` needs `item`, the column that names them.")
         return self
+
+
+class StateInTraining(Spec):
+    """What a state adds: a share of RT on block 1, to the exponent, and to the accuracy."""
+
+    slower: Annotated[float, Field(gt=-1)] = 0.0
+    exponent: float = 0.0
+    accuracy: float = 0.0
+
+
+class TrainingSimulation(Spec):
+    """Training trials to simulate: lognormal RTs that follow a power law, and rising accuracy.
+
+    Parameters
+    ----------
+    items
+        Each is shown once a block.
+    rt_ms, exponent, noise, person_sd
+        The median RT on block 1, its exponent, and the SDs of log RT within and between people.
+    accuracy
+        On the first and the last block.
+    states
+        What each state adds to these.
+    exception_slower, exception_errors
+        What an exception to the current rule adds: a share of RT, and to the error rate.
+    poor_learners, poor_accuracy
+        How many more people fail ``max_error``, and their accuracy.
+    """
+
+    items: Annotated[Labels, Field(min_length=1)]
+    rt_ms: Positive = 1800.0
+    exponent: float = 0.15
+    noise: Positive = 0.3
+    person_sd: Positive = 0.2
+    accuracy: tuple[Probability, Probability] = (0.65, 0.9)
+    states: dict[str, StateInTraining] = {}
+    exception_slower: Annotated[float, Field(gt=-1)] = 0.0
+    exception_errors: float = 0.0
+    poor_learners: Annotated[int, Field(ge=0, le=100_000)] = 0
+    poor_accuracy: Probability = 0.6

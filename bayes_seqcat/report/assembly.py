@@ -16,7 +16,7 @@ from bayes_seqcat.report.checks import misfits
 from bayes_seqcat.report.costs import answer as costs_answer
 from bayes_seqcat.report.costs import cautions as costs_cautions
 from bayes_seqcat.report.costs import section as costs_section
-from bayes_seqcat.report.document import Block, Chapters, Document, Picture, Quote, Section
+from bayes_seqcat.report.document import Block, Chapters, Document, Picture, Quote, Section, Table
 from bayes_seqcat.report.verdict import verdict
 from bayes_seqcat.report.wording import counted, listed, number, p_value, table
 
@@ -119,7 +119,8 @@ def _trust(fits: Sequence[Fit], featured: Fit, checks: pd.DataFrame) -> tuple[li
     return assurances, warnings
 
 
-def _comparison(fits: Sequence[Fit], comparison: Comparison) -> list[Block]:
+def comparison_table(fits: Sequence[Fit], comparison: Comparison) -> Table:
+    """Set LOO beside the information criteria and the tests."""
     first, starred = fits[0], comparison.preferred if len(fits) > 1 else None
     rows = [
         {
@@ -153,7 +154,12 @@ def _comparison(fits: Sequence[Fit], comparison: Comparison) -> list[Block]:
     )
     caption += " * Preferred by LOO." * (starred is not None)
     caption += " † Failed its checks." * (not comparison.table["trusted"].all())
-    blocks: list[Block] = [table(caption, rows), " ".join(verdict(comparison))]
+    return table(caption, rows)
+
+
+def _comparison(fits: Sequence[Fit], comparison: Comparison) -> list[Block]:
+    first = fits[0]
+    blocks: list[Block] = [comparison_table(fits, comparison), " ".join(verdict(comparison))]
     remarks = [
         f"“{t.smaller}” against “{t.larger}”: {t.caveat}"
         for t in comparison.tests.itertuples()

@@ -34,15 +34,38 @@ class Quote:
 
 
 @dataclass(frozen=True)
+class Link:
+    """A link to the report in another folder."""
+
+    text: str
+    folder: str
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A paper's claim: what it printed, what was found, on what kind of evidence, and a verdict."""
+
+    text: str
+    printed: str
+    found: str
+    evidence: str
+    verdict: str
+
+
+@dataclass(frozen=True)
 class Section:
-    """A titled run of blocks. Inside another section, it is folded until the reader opens it."""
+    """A titled run of blocks. Inside another section, it is folded until the reader opens it.
+
+    The kind of ``evidence``, if one is given, labels the heading and every caption.
+    """
 
     title: str
     blocks: "list[Block]"
+    evidence: str = ""
 
 
 # A string is a paragraph, and a list of strings is a bulleted list.
-type Block = str | list[str] | Table | Picture | Quote | Section
+type Block = str | list[str] | Table | Picture | Quote | Link | Claim | Section
 
 
 @dataclass(frozen=True)
@@ -62,7 +85,7 @@ class Document:
     answer: list[str]
     assurances: list[str]
     warnings: list[str]
-    lead: Picture
+    lead: Picture | None
     sections: list[Section]
     files: dict[str, pd.DataFrame] = field(default_factory=dict)
 

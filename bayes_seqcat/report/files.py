@@ -19,10 +19,10 @@ from bayes_seqcat.report.document import Block, Document, Picture, Section
 DPI = 200
 
 
-def write_report(document: Document, folder: Path) -> None:
+def write_report(document: Document, folder: Path, page: str = "report") -> None:
     """Write the self-contained ``report.html``, ``report.md``, ``figures/`` and ``tables/``."""
-    (folder / "figures").mkdir()
-    (folder / "tables").mkdir()
+    (folder / "figures").mkdir(exist_ok=True)
+    (folder / "tables").mkdir(exist_ok=True)
     images = {
         p.name: _write_figure(p, folder / "figures")
         for p in _pictures([document.lead, *document.sections])
@@ -48,10 +48,10 @@ def write_report(document: Document, folder: Path) -> None:
             "numeric": _numeric,
         }
         text = templates.get_template(f"{name}.jinja").render(document=document, images=images)
-        (folder / name).write_text(text, encoding="utf-8")
+        (folder / name).with_stem(page).write_text(text, encoding="utf-8")
 
 
-def _pictures(blocks: Sequence[Block]) -> Iterator[Picture]:
+def _pictures(blocks: Sequence[Block | None]) -> Iterator[Picture]:
     for block in blocks:
         if isinstance(block, Picture):
             yield block

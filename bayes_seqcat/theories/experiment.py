@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -115,6 +116,18 @@ class SrnExperiment:
                 for low, high in pairwise(np.linspace(0, end, BINS + 1).round().astype(int))
             }
         ).rename_axis("trials")
+
+    def as_dict(self) -> dict[str, Any]:
+        """Give the summary, its Monte Carlo errors, the time course, and the settings."""
+        return {
+            **self.summary["mean"].to_dict(),
+            "se": self.summary["se"].to_dict(),
+            "congruency_by_trials": self.course.to_dict("index"),
+            "simulated": True,
+            "networks": len(self.scores),
+            **self.network.model_dump(include={"learning_rate", "hidden"}),
+            "seed": self.seed,
+        }
 
     def __repr__(self) -> str:
         return (

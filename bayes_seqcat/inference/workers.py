@@ -1,0 +1,36 @@
+"""Independent tasks in worker processes, none of which outlives the program."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from multiprocessing import parent_process
+from time import sleep
+from typing import Any
+
+from joblib import Parallel, cpu_count, delayed
+
+
+def _begin(parent: int, threads: int | None) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            sleep(0.2)
+        os._exit(1)
+
+    if parent_process():
+        threading.Thread(target=watch, daemon=True).start()
+        os.environ["LOKY_MAX_CPU_COUNT"] = str(threads or cpu_count())
+
+
+def in_processes[T](
+    function: Callable[..., T], tasks: Iterable[tuple[Any, ...]], threads: int | None = None
+) -> Iterator[T]:
+    """Give results as they finish, from one process per core. ``threads`` limits each one's own."""
+    tasks = list(tasks)
+    parallel = Parallel(
+        max(min(cpu_count(), len(tasks)), 1),
+        return_as="generator_unordered",
+        batch_size=1,
+        initializer=_begin,
+        initargs=(os.getpid(), threads),
+    )
+    return parallel(delayed(function)(*task) for task in tasks)

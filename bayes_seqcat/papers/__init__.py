@@ -1,0 +1,1 @@
+"""The published numbers of the two papers, and their reanalysis."""
