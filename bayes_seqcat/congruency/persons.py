@@ -18,6 +18,8 @@ from bayes_seqcat.inference.ops import KernelOp
 from bayes_seqcat.inference.quadrature import gauss_hermite
 
 CHEBYSHEV_DEGREES = 28
+# Nodes for a person's SD, by the fewest residual degrees of freedom that anyone has.
+SD_NODES = {500: 2, 60: 4, 15: 9, 0: 21}
 
 
 def _pull(_inputs: Any, outputs: Any, cotangents: Any) -> Sequence[Any]:
@@ -162,15 +164,8 @@ def _collapsed(population: Population, bounds: Ints, design: Floats, rt: Floats)
     statistics = np.concatenate([sums, log_sd[:, None]], axis=1)
 
     counts = np.array([n, 2.0 * free[:, 0]])
-    nodes = quadrature(
-        1
-        if not population.sd_prior[0]
-        else 4
-        if free.min() >= 60
-        else 9
-        if free.min() >= 15
-        else 21
-    )
+    enough = next(count for fewest, count in SD_NODES.items() if free.min() >= fewest)
+    nodes = quadrature(enough if population.sd_prior[0] else 1)
     constant = -n * (np.log(family.unit) + trialwise.LOG_ROOT_TWO_PI)
     gram = np.ascontiguousarray(gram.transpose(1, 2, 0))
     if family.name != SHIFTED:

@@ -10,7 +10,7 @@ from typing import Any
 from joblib import Parallel, cpu_count, delayed
 
 
-def _begin(parent: int, threads: int | None) -> None:
+def _begin(parent: int) -> None:
     def watch() -> None:
         while os.getppid() == parent:
             sleep(0.2)
@@ -18,19 +18,19 @@ def _begin(parent: int, threads: int | None) -> None:
 
     if parent_process():
         threading.Thread(target=watch, daemon=True).start()
-        os.environ["LOKY_MAX_CPU_COUNT"] = str(threads or cpu_count())
+        os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 
 
 def in_processes[T](
-    function: Callable[..., T], tasks: Iterable[tuple[Any, ...]], threads: int | None = None
+    function: Callable[..., T], tasks: Iterable[tuple[Any, ...]]
 ) -> Iterator[T]:
-    """Give results as they finish, from one process per core. ``threads`` limits each one's own."""
+    """Give results as they finish, from one process per core."""
     tasks = list(tasks)
     parallel = Parallel(
         max(min(cpu_count(), len(tasks)), 1),
         return_as="generator_unordered",
         batch_size=1,
         initializer=_begin,
-        initargs=(os.getpid(), threads),
+        initargs=(os.getpid(),),
     )
     return parallel(delayed(function)(*task) for task in tasks)

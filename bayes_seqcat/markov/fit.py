@@ -34,7 +34,7 @@ from bayes_seqcat.markov.parameters import Layout, Parameters
 from bayes_seqcat.markov.posterior import RAW, SAMPLE, from_dataset, to_dataset
 from bayes_seqcat.markov.simulation import replicate
 from bayes_seqcat.markov.spec import Markov, MarkovModel
-from bayes_seqcat.markov.training import check_training, read_training
+from bayes_seqcat.markov.training import check_training, of_good_learners, read_training
 from bayes_seqcat.markov.training_spec import Training
 
 REPLICATIONS = 400
@@ -177,7 +177,7 @@ class MarkovFit(Fit):
 
     def costs(self, training: Training, frame: pd.DataFrame | None = None) -> pd.DataFrame:
         """Estimate what each strategy costs and gains, from ``training``'s files or a frame."""
-        trials = read_training(self.record.data, training, frame)
+        trials = of_good_learners(training, read_training(self.record.data, training, frame))
         pathways = self.decoding.pathways
         commonest = next(
             (tuple(name.split(" → ")) for name in pathways.index[pathways["shifted"]]), None

@@ -71,17 +71,25 @@ def read_training(
     )
 
 
+def _recent_errors(training: Training, trials: pd.DataFrame) -> pd.Series:
+    from_end = trials.groupby("participant")["block"].rank(method="dense", ascending=False)
+    return 1 - trials[from_end <= training.last_blocks].groupby("participant")["correct"].mean()
+
+
+def of_good_learners(training: Training, trials: pd.DataFrame) -> pd.DataFrame:
+    """Drop the trials of those whom ``max_error`` excludes."""
+    limit = 1.0 if training.max_error is None else training.max_error
+    poor = _recent_errors(training, trials) > limit + 1e-12
+    return trials[~trials["participant"].isin(poor.index[poor])]
+
+
 def without_poor_learners(
     table: Table, data: Data, training: Training, trials: pd.DataFrame
 ) -> Table:
     """Drop those who make more than ``max_error`` errors in their last blocks of training."""
     if training.max_error is None or not data.participant:
         return table
-    recent = (
-        trials.groupby("participant")["block"].rank(method="dense", ascending=False)
-        <= training.last_blocks
-    )
-    errors = 1 - trials[recent].groupby("participant")["correct"].mean()
+    errors = _recent_errors(training, trials)
     codes, names = table.identifiers(data.participant)
     if lacking := [name for name in names if name not in errors.index]:
         raise InputError(

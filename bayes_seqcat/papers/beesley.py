@@ -44,11 +44,7 @@ def _as_printed(name: str) -> str:
 
 def _odds(factor: float) -> str:
     ratio = max(factor, 1 / factor)
-    size = (
-        f"{ratio:.0e}".replace("e+0", "e").replace("e+", "e")
-        if ratio > 1e4
-        else number(ratio, int(ratio < 100))
-    )
+    size = "over 10,000" if ratio > 1e4 else number(ratio, int(ratio < 100))
     return f"{size} to 1 {'for' if factor >= 1 else 'against'}"
 
 
@@ -58,9 +54,10 @@ def _evidence_claim(text: str, name: str, absent: bool = False) -> Claim:
     factors = [test.bayes_factor(scale) for scale in SCALES]
     supports = [(1 / factor if absent else factor) > MODERATE for factor in factors]
     found = (
-        f"The Bayes factor is {_odds(factors[1])} an effect under the default prior,"
-        f" {_odds(factors[0])} under one a quarter as wide, and {_odds(factors[2])} under one twice"
-        f" as wide; d = {bracketed(test.summary())}."
+        f"d = {bracketed(test.summary())}. The default Bayes factor is {_odds(factors[1])} an"
+        f" effect. A prior a quarter as wide gives {_odds(factors[0])} it, and one twice as wide"
+        f" {_odds(factors[2])} it."
+        + f" So the evidence reaches {MODERATE} to 1 only under some priors." * (len(set(supports)) > 1)
     )
     return Claim(text, _as_printed(name), found, PRINTED, judged(all(supports), any(supports)))
 
@@ -106,16 +103,17 @@ def _printed_claims(by_power: pd.DataFrame) -> list[Claim]:
     weak, strong = by_power.loc["CC − CT"], by_power.loc["TC − TT"]
     return [
         _evidence_claim("Shanks et al.'s participants show a sequence effect.", OVERALL),
-        _evidence_claim("It is absent in the first half of training.", EARLY, absent=True),
-        _evidence_claim("It is present in the second half.", LATE),
-        _evidence_claim("It is larger in the second half than in the first.", CHANGE),
+        _evidence_claim("The sequence effect is absent in the first half of training.", EARLY, absent=True),
+        _evidence_claim("The sequence effect is present in the second half.", LATE),
+        _evidence_claim("The sequence effect is larger in the second half than in the first.", CHANGE),
         _evidence_claim("Learning still shows after a control trial.", "CC − CT"),
         Claim(
             "Jiménez et al. had little power for learning after a control trial, and ample power"
             " after a training trial.",
             f"Power {weak['printed']:.2f} and {strong['printed']:.2f} at N = {printed.JIMENEZ_N}",
             f"Power is {weak['power']:.3f} and {strong['power']:.3f}. Over the uncertainty in the"
-            f" effect size, the first is {bracketed(weak)}.",
+            f" effect size, the first is {bracketed(weak)}."
+            + " So adequate power is not ruled out." * bool(weak["upper"] >= 0.8),
             PRINTED,
             judged(weak["upper"] < 0.8 <= strong["lower"], weak["mean"] < 0.8 <= strong["mean"]),
         ),

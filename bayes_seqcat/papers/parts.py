@@ -113,9 +113,9 @@ def report(
             f" model can test, {holding} {'holds' if holding == 1 else 'hold'} in full."
         ),
         *(
-            f"{claim.verdict} ({claim.evidence.lower()}): {claim.text} {claim.found}"
-            for claim in tested
-            if claim.verdict != HOLDS
+            f"{claim.verdict}: {claim.text}"
+            for claim in claims
+            if claim.verdict != HOLDS and claim.evidence != REAL
         ),
     ]
     failed = [n for n, m in stand_in.results["models"].items() if not m["diagnostics"]["converged"]]

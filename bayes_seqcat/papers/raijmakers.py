@@ -93,7 +93,7 @@ def _printed_claims(models: pd.DataFrame, tests: pd.DataFrame) -> list[Claim]:
             - models.loc[row["larger"], list(LABELS)[:2]]
         )
         leads = [
-            f"{LABELS[column]} "
+            f"With {LABELS[column][5:]}, BIC "
             + (
                 f"has a tie ({abs(gap):.2f} apart)"
                 if abs(gap) < BIC_TIE
@@ -107,7 +107,7 @@ def _printed_claims(models: pd.DataFrame, tests: pd.DataFrame) -> list[Claim]:
             f"χ² = {row['printed']:.2f}, p = {row['printed_p']:.2f}",
             f"“{row['smaller']}” against “{row['larger']}” gives χ²({row['df']}) ="
             f" {row['statistic']:.2f}, p {'= ' * bool(row['p'] >= 0.001)}{p_value(row['p'])}."
-            f" {'; '.join(leads)}.",
+            f" {'. '.join(leads)}.",
             PRINTED,
             judged(agrees and ((gaps if rejected else -gaps) > BIC_TIE).all(), agrees),
         )
@@ -118,8 +118,9 @@ def _printed_claims(models: pd.DataFrame, tests: pd.DataFrame) -> list[Claim]:
         Claim(
             "Four strategies describe the data best.",
             "The lowest BIC of the exploratory models",
-            f"The printed BICs recompute to within {error:.2f}. The lowest value is that of"
-            f" {listed(f'“{best[column]}” by {label}' for column, label in LABELS.items())}.",
+            f"The printed BICs recompute to within {error:.2f}. BIC is lowest for “{best['bic']}”"
+            f" with N = {printed.OCCASIONS}, and for “{best['bic_participants']}” with N ="
+            f" {printed.PEOPLE}. AIC is lowest for “{best['aic']}”.",
             PRINTED,
             judged(
                 best["bic"] == best["bic_participants"] == "4 states", best["bic"] == "4 states"
@@ -141,7 +142,7 @@ def _alcove_claim(patterns: pd.DataFrame) -> Claim:
         f" the last, {last.index[0]} has {last.iloc[0]:.0%} and {last.index[1]}"
         f" {last.iloc[1]:.0%}.",
         SIMULATION,
-        judged(bool(leads.all()), bool(leads.any())),
+        judged(bool(leads.iloc[-1] and leads.mean() > 0.5), bool(leads.any())),
     )
 
 

@@ -34,7 +34,7 @@ def answer(check: TheoryCheck) -> str:
         return f"{data} The priors of {model} cover what {theory} predicts."
     return (
         f"{data} The priors of {model} do not cover all that {theory} predicts for"
-        f" {listed(map(check.label, uncovered.index))}."
+        f" {listed(map(check.label, uncovered.index)) if len(uncovered) < 4 else f'{len(uncovered)} of them'}."
     )
 
 
