@@ -13,7 +13,7 @@ app = App(name="seqcat", help="Bayesian analysis of sequence and category learni
 
 
 @app.command
-def run(analysis: str, /, *, out: Path | None = None) -> None:
+def run(analysis: str, /, *, out: Path | None = None, check: bool = False) -> None:
     """Fit every model of an analysis, compare them, and write the report.
 
     Parameters
@@ -22,13 +22,67 @@ def run(analysis: str, /, *, out: Path | None = None) -> None:
         An analysis file, or a name from `seqcat list`.
     out
         The folder to write. By default, seqcat-output/NAME.
+    check
+        Only check the data and the models, and show each person's counts.
     """
     from bayes_seqcat.analysis import running
     from bayes_seqcat.analysis.spec import Analysis
 
+    if check:
+        study = running.prepare(Analysis.read(analysis))
+        counts, label = study.counts(), "simulated " * study.table.simulated
+        print(f"{counts.to_string()}\n\n{counts.sum().to_frame('total').T.to_string()}\n")
+        print(
+            f"{len(study.table):,} of {study.table.rows_read:,} {label}rows selected, from"
+            f" {len(counts):,} participant(s). Ready to fit: {', '.join(study.names)}."
+        )
+        return
     out = out or DEFAULT_FOLDER / Path(analysis).stem
     results = running.run(Analysis.read(analysis), out=out)
     print(f"{results}\n\nReport: {out / 'report.html'}")
+    if results.failures:
+        sys.exit(1)
+
+
+@app.command
+def init(*data: str, out: Path = Path("analysis.toml"), sheet: str | None = None) -> None:
+    """Propose the columns of some data files, in a commented analysis file.
+
+    Parameters
+    ----------
+    data
+        Files or globs.
+    out
+        The analysis file to write. It must not exist yet.
+    sheet
+        The sheet or R object to read, where a file has several.
+    """
+    if not data:
+        raise InputError("Name the data files, as in `seqcat init data/*.csv`.")
+    _refuse_existing(out)
+    from bayes_seqcat.analysis.proposal import UNSURE, propose
+
+    text = propose(data, out.parent, sheet)
+    _write_new(out, text)
+    doubts = f" Settle the {text.count(UNSURE)} line(s) marked UNSURE first." * (UNSURE in text)
+    print(f"{text}\nWrote {out}.{doubts} Next: seqcat run {out} --check")
+
+
+def _refuse_existing(path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path} exists already. Choose another --out, or remove it.")
+
+
+def _write_new(path: Path, text: str) -> None:
+    """Write a file that did not exist, and leave none behind if that fails."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.open("x", encoding="utf-8", newline="")
+    try:
+        with file:
+            file.write(text)
+    except BaseException:
+        path.unlink()
+        raise
 
 
 @app.command
@@ -118,11 +172,9 @@ def simulate(source: str, /, *, out: Path = Path("simulated.csv"), seed: int | N
     """
     from bayes_seqcat.analysis import running
 
-    if out.exists():
-        raise InputError(f"{out} exists already. Choose another --out, or remove it.")
+    _refuse_existing(out)
     frame = running.simulate(source, seed)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    frame.to_csv(out, index=False, mode="x")
+    _write_new(out, frame.to_csv(index=False))
     print(f"Wrote {len(frame):,} simulated rows to {out}")
 
 

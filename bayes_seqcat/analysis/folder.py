@@ -1,37 +1,57 @@
 """Putting a run's files into the output folder, touching none that a run did not write."""
 
+import json
+import logging
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from hashlib import file_digest
+from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
+
+from filelock import FileLock
 
 from bayes_seqcat.analysis.numbers import RESULTS_FORMAT, as_json
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.report.document import Document
 
-MANIFEST = ".seqcat-files"
-ALWAYS_WRITTEN = (
-    "index.html",
-    "index.md",
-    "report.html",
-    "report.md",
-    "results.json",
-    "timings.json",
-)
+PRIVATE = ".seqcat"
+# Moved in last, so that a new report always has its other files beside it.
+PAGES = ("timings.json", "results.json", "index.md", "index.html", "report.md", "report.html")
 
 
-def _ours(folder: Path) -> set[str]:
-    manifest = folder / MANIFEST
-    listed = manifest.read_text(encoding="utf-8").splitlines() if manifest.is_file() else []
-    return {name for name in listed if (folder / name).resolve().is_relative_to(folder.resolve())}
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
 
 
-def _refuse_foreign(folder: Path, names: list[str]) -> None:
-    ours = _ours(folder)
+def _written(folder: Path) -> dict[str, list[str]] | None:
+    """Give the checksums of the files that runs wrote, or ``None`` if that list is damaged."""
+    try:
+        listed = json.loads((folder / PRIVATE / "files.json").read_bytes())
+        inside = folder.resolve()
+        return {
+            n: list(v)
+            for n, v in listed.items()
+            if (folder / n).parent.resolve().is_relative_to(inside)
+        }
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (ValueError, AttributeError, TypeError):
+        return None
+
+
+def _record(folder: Path, written: dict[str, list[str]]) -> None:
+    draft = folder / PRIVATE / "files.new"
+    draft.write_text(json.dumps(written), encoding="utf-8")
+    draft.replace(draft.with_suffix(".json"))
+
+
+def _refuse_foreign(folder: Path, names: list[str], written: dict[str, list[str]] | None) -> None:
     for name in names:
-        if name not in ours and (folder / name).exists():
+        if written is not None and name not in written and os.path.lexists(folder / name):
             raise InputError(
                 f"{folder / name} exists, and no earlier run wrote it.\n"
                 "Choose another output folder, or move that file."
@@ -44,28 +64,50 @@ def check_folder(folder: Path) -> None:
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"{existing} is not a folder that can be written to. Choose another.")
     # In a folder that no run has used, these subfolders hold somebody else's files.
-    subfolders = [] if _ours(folder) else ["tables", "figures", "fits"]
-    _refuse_foreign(folder, [*ALWAYS_WRITTEN, *subfolders])
+    subfolders = [] if (folder / PRIVATE).is_dir() else ["tables", "figures", "fits"]
+    # Another run lists its files before it moves them in, so look first and read the list second.
+    present = [name for name in [*PAGES, *subfolders] if os.path.lexists(folder / name)]
+    _refuse_foreign(folder, present, _written(folder))
+
+
+def _set_aside(path: Path) -> None:
+    names = (path.with_stem(f"{path.stem}.edited-{n}") for n in count(1))
+    kept = path.rename(next(name for name in names if not os.path.lexists(name)))
+    logging.getLogger(__name__).warning("%s had been changed, and is now %s", path, kept.name)
 
 
 @contextmanager
 def staged(folder: Path) -> Iterator[Path]:
     """Give a scratch folder. If all goes well, its files then replace those of the last run."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder, prefix=".seqcat-") as name:
-        scratch = Path(name)
-        yield scratch
-        new = sorted(p.relative_to(scratch).as_posix() for p in scratch.rglob("*") if p.is_file())
-        _refuse_foreign(folder, new)
-        old = _ours(folder)
-        # Until the move is complete, the list covers both runs.
-        (folder / MANIFEST).write_text("\n".join(sorted({*old, *new})), encoding="utf-8")
-        for file in old - set(new):
-            (folder / file).unlink(missing_ok=True)
-        for file in new:
-            (folder / file).parent.mkdir(exist_ok=True)
-            os.replace(scratch / file, folder / file)
-        (folder / MANIFEST).write_text("\n".join(new), encoding="utf-8")
+    scratch = folder / PRIVATE / "scratch"
+    scratch.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / PRIVATE / "lock"):
+        shutil.rmtree(scratch, ignore_errors=True)  # what a killed run left
+        scratch.mkdir()
+        try:
+            yield scratch
+            _move_in(scratch, folder)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _move_in(scratch: Path, folder: Path) -> None:
+    files = (path for path in scratch.rglob("*") if path.is_file())
+    new = {path.relative_to(scratch).as_posix(): [_digest(path)] for path in files}
+    _refuse_foreign(folder, list(new), written := _written(folder))
+    old = written or {}
+    unchanged = {n for n in old if (folder / n).is_file() and _digest(folder / n) in old[n]}
+    for name in new:
+        (folder / name).parent.mkdir(exist_ok=True)
+    # Until the move is complete, the list covers both runs. From here on, nothing needs space.
+    _record(folder, {name: old.get(name, []) + new.get(name, []) for name in old | new})
+    for name in sorted(new, key=lambda name: name in PAGES):
+        if name not in unchanged and os.path.lexists(folder / name):
+            _set_aside(folder / name)
+        os.replace(scratch / name, folder / name)
+    for name in unchanged - set(new):
+        (folder / name).unlink()
+    _record(folder, new)
 
 
 def publish(

@@ -33,6 +33,8 @@ class Results(Mapping[str, Fit]):
         The featured fit's costs and benefits, if the analysis has training trials.
     theory
         The prior-predictive check against the SRN or ALCOVE, if the analysis asks for one.
+    failures, reused
+        The error of each model that could not be fitted, and the fits that an earlier run made.
     """
 
     def __init__(
@@ -42,6 +44,8 @@ class Results(Mapping[str, Fit]):
         self.title = title
         self.costs: pd.DataFrame | None = None
         self.theory: TheoryCheck | None = None
+        self.failures: dict[str, str] = {}
+        self.reused: list[str] = []
         compared = [fit for fit in fits if fit.compared]
         if not compared:
             raise InputError("Results need at least one of an analysis's own models.")
@@ -63,7 +67,9 @@ class Results(Mapping[str, Fit]):
         table = self.comparison.table[shown].round(2).to_string(index_names=False)
         credit = f"Data: {self.featured.table.credit}" if self.featured.table.credit else ""
         return "\n".join(
-            filter(None, [self.title + label, table, *verdict(self.comparison), credit])
+            filter(
+                None, [self.title + label, table, *verdict(self.comparison), *self._failed, credit]
+            )
         )
 
     def _repr_html_(self) -> str:
@@ -81,6 +87,7 @@ class Results(Mapping[str, Fit]):
             "format": RESULTS_FORMAT,
             "title": self.title,
             "featured": self.featured.name,
+            "failures": self.failures,
             "data": data,
             **self.featured.shared_results(),
             "models": {name: fit.results() for name, fit in self.items() if fit.compared},
@@ -106,9 +113,15 @@ class Results(Mapping[str, Fit]):
         """The report's content."""
         from bayes_seqcat.report.assembly import assemble
 
-        return assemble(
+        document = assemble(
             self.title, list(self.values()), self.comparison, self.featured, self.costs, self.theory
         )
+        document.warnings[:0] = self._failed
+        return document
+
+    @property
+    def _failed(self) -> list[str]:
+        return [f"“{name}” could not be fitted. {error}" for name, error in self.failures.items()]
 
     def save(self, out: str | Path) -> Path:
         """Write the report, results, tables, figures and fits, and give the report's path."""
@@ -119,7 +132,12 @@ class Results(Mapping[str, Fit]):
                 fit.save(folder / "fits" / f"{name}.nc")
             if self.theory is not None:
                 self.theory.save(folder / "prior_predictive.nc")
-            timings = {"models": {name: {"fit": fit.seconds} for name, fit in self.items()}}
+            timings = {
+                "models": {
+                    name: {"fit": fit.seconds, "reused": name in self.reused}
+                    for name, fit in self.items()
+                }
+            }
             (folder / "timings.json").write_text(as_json(timings), encoding="utf-8")
 
         publish(Path(out), self.document, self.as_dict(), more)

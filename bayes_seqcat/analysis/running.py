@@ -5,12 +5,13 @@ Imports wait until they are needed, so that a mistake in the data is reported be
 
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING
 
 from bayes_seqcat.analysis.spec import Analysis
 from bayes_seqcat.congruency.spec import Congruency
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.errors import InputError
+from bayes_seqcat.inference.caches import repairing
 from bayes_seqcat.markov.spec import Markov
 
 if TYPE_CHECKING:
@@ -18,11 +19,9 @@ if TYPE_CHECKING:
 
     from bayes_seqcat.analysis.results import Results
     from bayes_seqcat.inference.fit import Study
-    from bayes_seqcat.inference.sampling import Progress
-    from bayes_seqcat.inference.theory import TheoryCheck
-    from bayes_seqcat.markov.fit import MarkovFit
 
 
+@repairing
 def run(
     analysis: Analysis | str | Path,
     frame: "pd.DataFrame | None" = None,
@@ -43,6 +42,7 @@ def run(
         The training trials, in place of the files that ``[markov.training]`` names.
     out
         A folder for the report, tables, figures and fits. ``Results.save`` writes it later too.
+        Fits that an earlier run finished there are reused, if nothing they depend on has changed.
     progress
         Whether to show progress on the standard error stream.
 
@@ -53,53 +53,20 @@ def run(
     >>> markov = sc.Markov(responses={"acc": "bernoulli"}, models=[sc.MarkovModel(states=[1, 2])])
     >>> results = sc.run(sc.Analysis(data=data, markov=markov), out="dccs")  # doctest: +SKIP
     """
-    from threadpoolctl import threadpool_limits
-
     from bayes_seqcat.analysis.folder import check_folder
     from bayes_seqcat.analysis.progress import Display
 
     if not isinstance(analysis, Analysis):
         analysis = Analysis.read(analysis)
     if out is not None:
-        check_folder(Path(out))
+        check_folder(out := Path(out))
     with Display(progress) as display:
         display.stage("data")("reading and checking", None)
         frame, training = _simulated(analysis, frame, training)
         study = prepare(analysis, frame, training)
-        from bayes_seqcat.analysis.results import Results
+        from bayes_seqcat.analysis.fitting import fit_all
 
-        fits = []
-        # The matrices are small, and threaded sums would make results depend on the cores.
-        with threadpool_limits(1, user_api="blas"):
-            for name in study.names:
-                fits.append(study.fit(name, analysis.sampling, display.stage(name)))
-                display.say(fits[-1].headline)
-        results = Results(fits, analysis.title, analysis.feature)
-        if analysis.markov and analysis.markov.training:
-            display.stage(results.featured.name)("costs and benefits", None)
-            results.costs = cast("MarkovFit", results.featured).costs(
-                analysis.markov.training, training
-            )
-        results.theory = _theory(analysis, results, display.stage("theory"))
-        if out is not None:
-            display.stage("report")("decoding, checking and drawing", None)
-            results.save(out)
-    return results
-
-
-def _theory(analysis: Analysis, results: "Results", progress: "Progress") -> "TheoryCheck | None":
-    """Check the priors of the featured fit or, if they are not the ones at issue, the next best."""
-    ranked = results.comparison.table.sort_values("elpd", ascending=False).index
-    fits: list[Any] = [results.featured, *(results[name] for name in ranked)]
-    if analysis.congruency and analysis.congruency.srn:
-        from bayes_seqcat.congruency.network import srn_check
-
-        return srn_check(max(fits, key=lambda fit: fit.record.model.freedom), progress)
-    if analysis.markov and (priors := analysis.markov.alcove):
-        from bayes_seqcat.markov.exemplar import alcove_check
-
-        return next((alcove_check(fit) for fit in fits if priors.state in fit.layout.states), None)
-    return None
+        return fit_all(analysis, study, training, out, display)
 
 
 def prepare(
@@ -110,6 +77,11 @@ def prepare(
     if training is not None and not (analysis.markov and analysis.markov.training):
         raise InputError("To use training trials, name their columns in `Markov(training=...)`.")
     data, family = analysis.data, analysis.family
+    measured = family.responses if isinstance(family, Markov) else [family.rt]
+    if data.participant in measured:
+        raise InputError(
+            f'"{data.participant}" is a measurement, so it cannot be `participant` too.'
+        )
     return (
         _markov(data, family, frame, training)
         if isinstance(family, Markov)
@@ -138,7 +110,7 @@ def _markov(
     from bayes_seqcat.markov.observations import needed_columns, observe
     from bayes_seqcat.markov.training import check_training, read_training, without_poor_learners
 
-    table = read(data, needed_columns(data, markov), frame, markov.labels)
+    table = read(data, needed_columns(data, markov), frame, markov.labels, item=markov.item)
     if markov.training:
         trials = read_training(data, markov.training, training)
         table = without_poor_learners(table, data, markov.training, trials)
@@ -158,8 +130,9 @@ def _congruency(data: Data, congruency: Congruency, frame: "pd.DataFrame | None"
     table = read(data, columns, frame, congruency.labels, derived)
     trials = code_trials(table, data, congruency)
     from bayes_seqcat.congruency.study import CongruencyStudy
+    from bayes_seqcat.inference.workers import single_threaded
 
-    return CongruencyStudy(table, data, congruency, trials)
+    return single_threaded(CongruencyStudy)(table, data, congruency, trials)
 
 
 def simulate(source: Analysis | str | Path, seed: int | None = None) -> "pd.DataFrame":

@@ -6,7 +6,8 @@ from scipy.signal import lfilter
 
 from bayes_seqcat.congruency import accounts
 from bayes_seqcat.congruency.spec import Congruency, RTSimulation
-from bayes_seqcat.data.reading import MOST_SIMULATED_ROWS, SIMULATED_MARK
+from bayes_seqcat.data.formats import MOST_ROWS
+from bayes_seqcat.data.reading import SIMULATED_MARK
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.theories import srn
@@ -29,10 +30,9 @@ def simulate(data: Data, spec: Congruency, plan: RTSimulation) -> pd.DataFrame:
         (len(design.probability), design.trials) if design else (plan.blocks, plan.trials)
     )
     shape = plan.participants, blocks * trials
-    if np.prod(shape) > MOST_SIMULATED_ROWS:
+    if np.prod(shape) > MOST_ROWS:
         raise InputError(
-            f"The simulation would have {np.prod(shape):,} rows; the limit is"
-            f" {MOST_SIMULATED_ROWS:,}."
+            f"The simulation would have {np.prod(shape):,} rows; the limit is {MOST_ROWS:,}."
         )
     rng, progress = np.random.default_rng([plan.seed, 6]), np.linspace(0, 1, shape[1])
     if design:

@@ -5,12 +5,13 @@ from functools import cached_property
 from time import perf_counter
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from bayes_seqcat.arrays import Floats
 from bayes_seqcat.congruency import model, posterior
 from bayes_seqcat.congruency.coordinates import settle
-from bayes_seqcat.congruency.design import INTERACTION, Design
+from bayes_seqcat.congruency.design import INTERACTION, SRN, Design
 from bayes_seqcat.congruency.effects import Effects
 from bayes_seqcat.congruency.evidence import bayes_factors
 from bayes_seqcat.congruency.families import LOGISTIC, Family
@@ -21,7 +22,7 @@ from bayes_seqcat.congruency.persons import Persons, reduce
 from bayes_seqcat.congruency.population import Population
 from bayes_seqcat.congruency.prediction import Predictions, draw_persons
 from bayes_seqcat.congruency.spec import ERRORS, FREE, NO_REPETITIONS, Congruency, CongruencyModel
-from bayes_seqcat.congruency.trials import Trials, code_trials
+from bayes_seqcat.congruency.trials import Trials, code_trials, needed_columns
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.data.table import Table
 from bayes_seqcat.errors import InputError
@@ -32,6 +33,8 @@ from bayes_seqcat.inference.sampling import Progress, sample, silent
 from bayes_seqcat.inference.spec import Sampling
 from bayes_seqcat.inference.storage import versions
 from bayes_seqcat.inference.summaries import thinned
+from bayes_seqcat.spec import Spec
+from bayes_seqcat.theories.cells import CELLS
 
 PERSON_DRAWS = 1000
 
@@ -56,6 +59,7 @@ class CongruencyStudy:
             table = with_regressor(table, trials, spec)
             trials = code_trials(table, data, spec)
         self.table, self.data, self.spec, self.trials = table, data, spec, trials
+        self._shared = spec.model_copy(update={"models": (), "accounts": False, "simulation": None})
         self.prepared = {m.name: self._prepare(m) for m in spec.expanded}
         for larger in spec.expanded:
             for name in larger.extends:
@@ -69,6 +73,20 @@ class CongruencyStudy:
         for companion in self._companions():
             self.prepared[companion.name] = self._prepare(companion)
         self.names = list(self.prepared)
+
+    def inputs(self, name: str) -> tuple[list[Spec], list[str]]:
+        """Give the options and the columns that one model's fit depends on, beside ``data``."""
+        own = self.prepared[name].population.design.model
+        alone = self._shared.model_copy(update={"models": (own,)})
+        return [alone], needed_columns(self.data, alone)[0] + [SRN.column] * (own.account == "srn")
+
+    def counts(self) -> pd.DataFrame:
+        """Count each person's rows, and the trials of each cell that the RT models use."""
+        trials = self.trials
+        cells = {name: trials.used & (trials.cell == i) for i, name in enumerate(CELLS)}
+        rows = pd.DataFrame({"rows": 1, **cells, "excluded": ~trials.used})
+        totals = rows.groupby(trials.series.participant).sum()
+        return totals.set_axis(pd.Index(trials.series.participants, name="participant"))
 
     def _companions(self) -> list[CongruencyModel]:
         """Give the error-rate model and the first model without repetitions, where they apply."""
@@ -129,9 +147,7 @@ class CongruencyStudy:
         record = CongruencyRecord(
             data=self.data.model_copy(update={"files": ()}),
             sampling=sampling,
-            congruency=self.spec.model_copy(
-                update={"models": (), "accounts": False, "simulation": None}
-            ),
+            congruency=self._shared,
             model=population.design.model,
             family=population.family,
             ml=MaximumLikelihood(

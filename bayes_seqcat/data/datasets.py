@@ -1,6 +1,5 @@
 """Where each public data set is published, and how it is fetched and tidied."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayes_seqcat.data.formats import r_objects
 from bayes_seqcat.errors import InputError, choices
 
 CACHE_VARIABLE = "SEQCAT_DATA"
@@ -27,16 +27,8 @@ class Source:
     tidy: Callable[[Path], pd.DataFrame]
 
 
-def _r_object(path: Path, name: str, **options: Any) -> Any:
-    import rdata
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about R classes and encodings that are not used here
-        return rdata.read_rda(path, default_encoding="utf8", **options)[name]
-
-
 def _r_table(path: Path, name: str | None = None) -> pd.DataFrame:
-    return _r_object(path, name or path.stem).rename(columns=str).reset_index(drop=True)
+    return r_objects(path)[name or path.stem].rename(columns=str).reset_index(drop=True)
 
 
 def _numbered(lengths: Any, name: str) -> pd.DataFrame:
@@ -46,7 +38,7 @@ def _numbered(lengths: Any, name: str) -> pd.DataFrame:
 
 def _discrimination(path: Path) -> pd.DataFrame:
     only_lengths = {"data.frame": lambda _, attributes: attributes["ntimes"]}
-    lengths = _r_object(path, path.stem, constructor_dict=only_lengths)
+    lengths = r_objects(path, constructor_dict=only_lengths)[path.stem]
     return _numbered(lengths, "id").assign(correct=(_r_table(path)["acc"] == "correct").astype(int))
 
 

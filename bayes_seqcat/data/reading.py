@@ -1,27 +1,27 @@
 """From files, a public data set or a DataFrame to a ``Table``."""
 
-import csv
 import glob
-import gzip
+import os
 import re
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayes_seqcat.data import datasets
+from bayes_seqcat.data import datasets, templates
+from bayes_seqcat.data.formats import Sheet, as_text, of_frame, open_sheet, refuse_long
+from bayes_seqcat.data.selection import select
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.data.table import Table
 from bayes_seqcat.errors import InputError, choices
 
-MISSING = {"", "na", "nan", "n/a", "#n/a", "none", "null", "."}
+MISSING = {"", "na", "nan", "n/a", "#n/a", "#null!", "none", "null", "undefined", ".", "[]"}
 SIMULATED_MARK = "simulated"
-MOST_SIMULATED_ROWS = 5_000_000
-LINES_SEARCHED_FOR_HEADER = 30
 DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")
+# PsychoPy logs the keys and the times of all presses as lists.
+PRESSES = re.compile(r"""\[(('[^']*'|"[^"]*"|[0-9.]+)(, ?|(?=\])))+\]""")
 
 
 def read(
@@ -30,15 +30,15 @@ def read(
     frame: pd.DataFrame | None = None,
     labels: Mapping[str, Sequence[str]] | None = None,
     derived: Sequence[str] = (),
+    item: str | None = None,
 ) -> Table:
     """Read the columns that ``data`` and ``columns`` name, from ``frame`` if one is given.
 
     ``labels`` gives, by column, the values that the analysis names. These are never missing, even
     if they are words such as "none". ``derived`` names what the analysis computes itself, which the
-    data must therefore not hold.
+    data must therefore not hold. Rows for different values of ``item`` are different trials.
     """
     wanted = list(dict.fromkeys([*data.columns, *columns]))
-    credit = ""
     if frame is None and data.dataset:
         frame = datasets.load(data.dataset)
     if frame is not None:
@@ -46,21 +46,20 @@ def read(
             raise InputError(
                 "The data must be a pandas DataFrame. For a file, use `Data(files=...)`."
             )
-        credit = frame.attrs.get("credit", "")
-        parts = [_from_frame(frame, wanted)]
+        parts = [_cells(of_frame(frame), "", wanted, data, {})]
     elif data.files:
-        parts = [_from_file(path, wanted, data) for path in _paths(data.files)]
+        parts = _from_files(data, wanted)
     else:
         raise InputError(
             "There are no data. Give `files` or `dataset` under [data], or a DataFrame."
         )
 
-    for name in derived:
-        if any(name in part.attrs["header"] for part in parts):
-            raise InputError(
-                f'In a formula, "{name}" is computed from the order of the trials, but the data'
-                " have such a column too. Rename the column."
-            )
+    header = {name for part in parts for name in part.attrs["header"]}
+    for name in header.intersection(derived):
+        raise InputError(
+            f'In a formula, "{name}" is computed from the order of the trials, but the data'
+            " have such a column too. Rename the column."
+        )
     raw = pd.concat(parts)
     if raw.empty:
         raise InputError("The data have a header but no rows.")
@@ -68,32 +67,68 @@ def read(
         {name: _as_text(raw[name], data, _missing(name, data, labels or {})) for name in wanted},
         index=raw.index,
     )
-    simulated = data.simulated or any(part.attrs["simulated"] for part in parts)
-    return _select(Table(cells, len(cells), simulated, credit), data)
+    credit = "" if frame is None else frame.attrs.get("credit", "")
+    return select(
+        Table(cells, len(cells), data.simulated or SIMULATED_MARK in header, credit), data, item
+    )
 
 
-def _select(table: Table, data: Data) -> Table:
-    kept = np.ones(len(table), dtype=bool)
-    for column, values in data.keep.items():
-        table.require(column, values, "keep")
-        kept &= table.match(column, values) >= 0
-    if not kept.any():
-        raise InputError("No row meets all the conditions of `keep` under [data].")
-    table = table.take(kept)
-    for column, levels in data.levels.items():
-        codes = table.codes(column, levels)
-        table.cells[column] = pd.Categorical.from_codes(codes, pd.Index(levels), ordered=True)
-    return table
-
-
-def _paths(patterns: Sequence[str]) -> list[Path]:
-    paths: list[Path] = []
+def paths(patterns: Sequence[str]) -> dict[str, Path]:
+    """Find the files, by names that tell them apart and say nothing of where they are kept."""
+    found: list[Path] = []
     for pattern in patterns:
-        found = [pattern] if Path(pattern).is_file() else sorted(glob.glob(pattern, recursive=True))
-        if not found:
+        matches = [pattern] if os.path.isfile(pattern) else glob.glob(pattern, recursive=True)
+        # Excel keeps a lock file beside an open workbook.
+        files = [
+            m for m in sorted(matches) if os.path.isfile(m) and not Path(m).name.startswith("~$")
+        ]
+        if not files:
             raise InputError(f'No file matches "{pattern}". Paths start from the analysis file.')
-        paths += [Path(path).resolve() for path in found]
-    return list(dict.fromkeys(paths))
+        found += [Path(os.path.abspath(file)) for file in files]
+    distinct = {path.resolve(): path for path in found}.values()
+    common = os.path.commonpath([path.parent for path in distinct])
+    return {path.relative_to(common).as_posix(): path for path in distinct}
+
+
+def _from_files(data: Data, wanted: list[str]) -> list[pd.DataFrame]:
+    files, parts, rows = paths(data.files), [], 0
+    if len(files) > 1 and not (data.participant or data.file_name or data.order or data.restart):
+        raise InputError(
+            f"There are {len(files)} files and no `participant`. Name its column or, if each file"
+            ' is one person, set `file_name = "{id}"` and `participant = "id"` under [data].'
+        )
+    names = {name.casefold() for name in wanted}
+
+    def rate(row: list[str], _below: object) -> float:
+        wide = sum(any(templates.match(t, cell) for cell in row) for t in data.wide.values())
+        return len(names & {cell.casefold() for cell in row}) + wide
+
+    for name, path in files.items():
+        given = templates.from_file_name(data.file_name, path) if data.file_name else {}
+        parts.append(_cells(open_sheet(path, name, data, rate), name, wanted, data, given))
+        refuse_long(rows := rows + len(parts[-1]), "The data set")
+    return parts
+
+
+def _cells(
+    sheet: Sheet, source: str, wanted: list[str], data: Data, given: dict[str, str]
+) -> pd.DataFrame:
+    """Give the wanted columns of one table. ``given`` are those that its file's name holds."""
+    made = {*given, *data.wide, *(f for t in data.wide.values() for f in templates.fields(t))}
+    own, where = [name for name in wanted if name not in made], source or "The table"
+    positions = _positions(sheet.header, own, where)
+    wide = templates.wide_columns(data.wide, sheet.header, positions, where)
+    both = sheet.columns([*positions, *wide])
+    if sheet.separator == ";":
+        both = both.map(_with_point)
+    cells = both.iloc[:, : len(own)].set_axis(own, axis=1).assign(**given)
+    if wide:
+        refuse_long(len(cells) * len(wide) // len(data.wide), where)
+        cells = templates.lengthen(cells, both.iloc[:, len(own) :], list(wide.values()))
+    cells.index = pd.MultiIndex.from_product([[source], cells.index], names=["source", "line"])
+    cells.attrs = {"header": [name.lower() for name in sheet.header]}
+    # Joining files must not turn one's whole numbers into another's decimals.
+    return cells.astype(object) if source and not cells.dtypes.eq("category").any() else cells
 
 
 def _positions(header: Sequence[Any], wanted: Sequence[str], where: str) -> list[int]:
@@ -115,78 +150,16 @@ def _positions(header: Sequence[Any], wanted: Sequence[str], where: str) -> list
     return positions
 
 
-def _labelled(cells: pd.DataFrame, header: Sequence[Any], source: str, lines: Any) -> pd.DataFrame:
-    cells.index = pd.MultiIndex.from_product([[source], lines], names=["source", "line"])
-    names = [str(name).strip().lower() for name in header]
-    cells.attrs = {"simulated": SIMULATED_MARK in names, "header": names}
-    return cells
-
-
-def _from_frame(frame: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
-    header = list(frame.columns)
-    cells = frame.iloc[:, _positions(header, wanted, "The table")].set_axis(wanted, axis=1)
-    return _labelled(cells, header, "", np.arange(len(frame)))
-
-
-def _from_file(path: Path, wanted: list[str], data: Data) -> pd.DataFrame:
-    opener: Any = gzip.open if path.suffix == ".gz" else open
-    try:
-        with opener(path, "rt", encoding=data.encoding, newline="") as file:
-            return _parse(file, path.name, wanted, data)
-    except UnicodeError:
-        raise InputError(
-            f'{path.name} is not {data.encoding.removesuffix("-sig")} text.\nSave it as "CSV'
-            ' UTF-8", or set `encoding` under [data], for example to "cp1252" or "utf-16".'
-        ) from None
-    except (OSError, EOFError, csv.Error) as error:
-        raise InputError(f"{path.name} cannot be read as a table: {error}.") from None
-
-
-def _find_header(top: list[str], wanted: list[str]) -> tuple[str, int]:
-    """Give the separator and line number under which most of the wanted columns appear."""
-    names = {name.casefold() for name in wanted}
-
-    def fit(candidate: tuple[str, int]) -> tuple[int, int, int]:
-        separator, number = candidate
-        cells = next(csv.reader([top[number]], delimiter=separator, skipinitialspace=True), [])
-        return len(names & {cell.strip().casefold() for cell in cells}), -number, len(cells)
-
-    return max(((separator, n) for n in range(len(top)) for separator in ",;\t|"), key=fit)
-
-
-def _parse(file: IO[str], name: str, wanted: list[str], data: Data) -> pd.DataFrame:
-    top = list(islice(file, LINES_SEARCHED_FOR_HEADER))
-    if not top:
-        raise InputError(f"{name} is empty.")
-    separator, skipped = _find_header(top, wanted)
-    file.seek(0)
-    reader = csv.reader(
-        islice(file, skipped, None), delimiter=separator, skipinitialspace=True, strict=True
-    )
-    header = next(reader)
-    positions = _positions(header, wanted, name)
-    width = max(i for i, cell in enumerate(header) if cell.strip()) + 1
-    rows, lines = [], []
-    for row in reader:
-        if row == header or not "".join(row).strip():
-            continue
-        if len(row) != width and (
-            len(row) <= max(positions) or "".join(row[len(header) :]).strip()
-        ):
-            raise InputError(
-                f"{name}, line {reader.line_num + skipped}: the row has {len(row)} cells, but the "
-                f"header has {len(header)}.\nLook for a stray or missing separator, or a note."
-            )
-        rows.append([row[i] for i in positions])
-        lines.append(reader.line_num + skipped)
-    cells = pd.DataFrame(rows, columns=wanted, dtype=object)
-    if separator == ";":
-        cells = cells.map(_with_point)
-    return _labelled(cells, header, name, lines)
-
-
 def _with_point(text: str) -> str:
     return text.replace(",", ".") if DECIMAL_COMMA.fullmatch(text.strip()) else text
+
+
+def _pressed(text: str, which: str | None) -> str:
+    """Take one press from a list. Of several, only if the analysis says which."""
+    if not (text.startswith("[") and PRESSES.fullmatch(text)):
+        return text
+    presses = [press.strip("'\"") for press in re.findall(r"""'[^']*'|"[^"]*"|[0-9.]+""", text)]
+    return presses[-(which == "last")] if which or len(presses) == 1 else text
 
 
 def _missing(column: str, data: Data, labels: Mapping[str, Sequence[str]]) -> set[str]:
@@ -194,15 +167,24 @@ def _missing(column: str, data: Data, labels: Mapping[str, Sequence[str]]) -> se
         marks = data.missing.get(column, ())
     else:  # 99 may mark a missing RT while child 99 and trial 99 exist
         marks = () if column in (data.participant, *data.order, *data.restart) else data.missing
-    named = [label for given in (data.keep, data.levels, labels) for label in given.get(column, ())]
+    named = [
+        label
+        for given in (data.keep, data.drop, data.levels, labels)
+        for label in given.get(column, ())
+    ]
     return (MISSING | {mark.strip().casefold() for mark in marks}) - {n.casefold() for n in named}
 
 
 def _as_text(column: pd.Series, data: Data, missing: set[str]) -> pd.Categorical:
     """Clean each distinct value once. An ordered categorical keeps its order."""
     ordered = isinstance(column.dtype, pd.CategoricalDtype) and bool(column.dtype.ordered)
-    codes, values = pd.factorize(column, sort=ordered)
-    texts = [str(v).removesuffix(".0") if isinstance(v, float) else str(v).strip() for v in values]
+    try:
+        codes, values = pd.factorize(column, sort=ordered)
+    except TypeError:  # cells that hold lists
+        codes, values = pd.factorize(
+            column.map(lambda v: str(np.asarray(v).tolist()), na_action="ignore")
+        )
+    texts = [_pressed(as_text(value), data.presses) for value in values]
     texts = list(map(_with_point, texts)) if data.decimal == "," else texts
     known = [None if {t.casefold(), t.removesuffix(".0")} & missing else t for t in texts]
     merged, labels = pd.factorize(np.array(known, dtype=object))

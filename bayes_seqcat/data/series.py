@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayes_seqcat.arrays import Bools, Ints
 from bayes_seqcat.data.spec import Data
-from bayes_seqcat.data.table import Table
+from bayes_seqcat.data.table import PRESSES_HINT, Table
 from bayes_seqcat.errors import InputError, quoted
 
 
@@ -119,5 +119,5 @@ def _refuse_repeats(table: Table, data: Data, item: str | None, rows: Ints) -> N
     raise InputError(
         f"{table.place(rows[0])} and {table.place(rows[1])} are both for {values}.\n"
         f"Remove one or, under [data], {who}add the column that tells them apart to `order` "
-        "or `restart`."
+        f"or `restart`. {PRESSES_HINT}"
     )

@@ -11,6 +11,7 @@ from bayes_seqcat.arrays import Bools, Floats, Ints
 from bayes_seqcat.data.labels import NUMBER, canonical, natural, sort_in_time
 from bayes_seqcat.errors import InputError, choices, quoted
 
+PRESSES_HINT = 'If these are several presses in one trial, set `presses = "first"` under [data].'
 MISSING_HINT = "Add it to `missing` under [data] if it marks a missing value."
 
 
@@ -24,7 +25,7 @@ class Table:
         Categorical columns of stripped text, NaN where missing. The index has the levels
         ``source`` (a file's name, or empty for a DataFrame) and ``line``.
     rows_read
-        The number of rows before ``keep`` was applied.
+        The number of rows before any was left out.
     credit
         Citation and licence, for a public data set.
     poor_learners
@@ -59,6 +60,8 @@ class Table:
     def _raise(self, column: str, rows: Ints, why: str, remedy: str) -> NoReturn:
         value = self.cells[column].iloc[rows[0]]
         holds = "is empty" if pd.isna(value) else f'holds "{value[:60]}"'
+        if str(value).startswith("["):
+            remedy = PRESSES_HINT
         others = f" The same goes for {len(rows) - 1:,} more rows." if len(rows) > 1 else ""
         message = f'{self.place(rows[0])}: column "{column}" {holds}, {why}.{others}\n{remedy}'
         raise InputError(message.strip())

@@ -17,6 +17,7 @@ from bayes_seqcat.inference.records import Diagnostics, Loo, MaximumLikelihood, 
 from bayes_seqcat.inference.sampling import Progress
 from bayes_seqcat.inference.spec import ModelSpec, Sampling
 from bayes_seqcat.inference.summaries import summary_table
+from bayes_seqcat.spec import Spec
 
 
 class FitRecord(Record):
@@ -31,6 +32,7 @@ class FitRecord(Record):
     notes: list[Note]
     integration_error: float | None = None
     versions: dict[str, str]
+    fingerprint: str = ""
 
 
 class Fit(ABC):
@@ -43,7 +45,7 @@ class Fit(ABC):
     ml, loo, diagnostics, notes
         The maximum likelihood with AIC and BIC, cross-validation, convergence, and remarks.
     seconds
-        Time from data in memory to posterior draws. It is not stored.
+        Time from data in memory to posterior draws.
     """
 
     family: ClassVar[str]
@@ -109,7 +111,7 @@ class Fit(ABC):
 
     def save(self, path: str | Path) -> None:
         """Write the fit, with its specification and the columns it used, as netCDF."""
-        storage.write(Path(path), self.family, self.tree, self.record, self.table)
+        storage.write(Path(path), self.family, self.tree, self.record, self.table, self.seconds)
 
     @property
     def headline(self) -> str:
@@ -131,6 +133,14 @@ class Study(Protocol):
     """Checked data and models of either family, ready to fit."""
 
     names: list[str]
+    table: Table
+    data: Data
+
+    def inputs(self, name: str) -> tuple[list[Spec], list[str]]:
+        """Give the options and the columns that one model's fit depends on, beside ``data``."""
+
+    def counts(self) -> pd.DataFrame:
+        """Count each person's observations."""
 
     def fit(self, name: str, sampling: Sampling, progress: Progress = ...) -> Fit:
         """Fit one of the models."""

@@ -14,7 +14,7 @@ from nutpie.compiled_pyfunc import from_pyfunc
 from bayes_seqcat.arrays import Floats
 from bayes_seqcat.inference.density import Density
 from bayes_seqcat.inference.records import MAX_RHAT, MIN_ESS, Diagnostics
-from bayes_seqcat.inference.spec import Sampling
+from bayes_seqcat.inference.spec import MOST_DRAWS, Sampling
 from bayes_seqcat.inference.summaries import flatten
 
 type Progress = Callable[[str, float | None], None]
@@ -71,7 +71,7 @@ def _stricter(last: Sampling, found: Diagnostics, first: Sampling) -> Sampling:
     if found.divergences:
         update["target_accept"] = 1 - (1 - last.target_accept) / 4
     if (found.max_rhat or 0) > MAX_RHAT or (found.min_ess_bulk or MIN_ESS) < MIN_ESS:
-        update["draws"] = 2 * last.draws
+        update["draws"] = min(2 * last.draws, MOST_DRAWS // last.chains)
     return last.model_copy(update=update)
 
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from bayes_seqcat.errors import choices
 from bayes_seqcat.spec import Labels, Spec
+
+MOST_DRAWS = 200_000
 
 
 class Sampling(Spec):
@@ -35,6 +37,12 @@ class Sampling(Spec):
     retries: Annotated[int, Field(ge=0, le=5)] = 3
     starts: Annotated[int, Field(ge=1, le=10_000)] = 50
     refits: Annotated[int, Field(ge=0)] = 10
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        if self.chains * self.draws > MOST_DRAWS:
+            raise ValueError(f"`chains` times `draws` is at most {MOST_DRAWS:,}.")
+        return self
 
 
 class ModelSpec(Spec):

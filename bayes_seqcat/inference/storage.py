@@ -25,25 +25,37 @@ def versions() -> dict[str, str]:
     return {"python": python_version(), **{name: version(name) for name in PACKAGES}}
 
 
-def write(path: Path, family: str, tree: xr.DataTree, record: Record, table: Table) -> None:
+def write(
+    path: Path, family: str, tree: xr.DataTree, record: Record, table: Table, seconds: float | None
+) -> None:
     """Write a fit so that the file appears whole or not at all."""
     stored = tree.copy()
     stored["input"] = _table_to_arrays(table)
     stored.attrs = {"seqcat_format": FORMAT, "family": family, "record": record.model_dump_json()}
+    stored.attrs["seconds"] = np.nan if seconds is None else seconds
+    checksums = {
+        node.path: {
+            name: {"fletcher32": True}
+            for name, v in node.data_vars.items()
+            if v.ndim and v.size and v.dtype.kind in "fi"
+        }
+        for node in stored.subtree
+    }
     partial = path.with_name(f".{path.name}.{uuid4().hex}")
     try:
-        stored.to_netcdf(partial, engine="h5netcdf")
+        # HDF5 does not survive a full disk, so the file is made in memory.
+        partial.write_bytes(stored.to_netcdf(engine="h5netcdf", encoding=checksums))
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def read(path: Path) -> tuple[str, xr.DataTree, str, Table]:
-    """Give a stored fit's family, draws, record as JSON, and table."""
+def read(path: Path) -> tuple[str, xr.DataTree, str, Table, float | None]:
+    """Give a stored fit's family, draws, record as JSON, table, and the seconds it took."""
     try:
         with xr.open_datatree(path, engine="h5netcdf") as opened:
-            tree = opened.load()
-    except (OSError, ValueError):
+            tree = opened.load().map_over_datasets(xr.Dataset.drop_encoding)
+    except (OSError, ValueError, KeyError, RuntimeError):
         problem = "is not a netCDF file, or is damaged" if path.exists() else "does not exist"
         raise InputError(f"{path} {problem}.") from None
     found = tree.attrs.get("seqcat_format")
@@ -57,7 +69,14 @@ def read(path: Path) -> tuple[str, xr.DataTree, str, Table]:
     attributes, table = dict(tree.attrs), _arrays_to_table(tree["input"].to_dataset())
     tree = tree.drop_nodes("input")
     tree.attrs = {}
-    return attributes["family"], tree, attributes["record"], table
+    seconds = float(attributes.get("seconds", np.nan))
+    return (
+        attributes["family"],
+        tree,
+        attributes["record"],
+        table,
+        seconds if seconds >= 0 else None,
+    )
 
 
 def _table_to_arrays(table: Table) -> xr.Dataset:

@@ -19,7 +19,8 @@ def flatten(posterior: xr.Dataset) -> tuple[list[str], Floats]:
         labels = product(*(map(str, variable[dim].to_numpy()) for dim in variable.dims[2:]))
         names += [f"{name}[{', '.join(label)}]" if label else str(name) for label in labels]
         blocks.append(variable.to_numpy().reshape(*variable.shape[:2], -1))
-    return names, np.concatenate(blocks, axis=-1)
+    # Sums depend on the layout in their last digit, and a stored fit has to give the same.
+    return names, np.ascontiguousarray(np.concatenate(blocks, axis=-1))
 
 
 def summarise(draws: Floats) -> dict[str, Floats]:

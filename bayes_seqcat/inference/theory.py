@@ -99,7 +99,7 @@ class TheoryCheck:
 
     def save(self, path: str | Path) -> None:
         """Write netCDF, which ``arviz.from_netcdf`` opens."""
-        self.tree.to_netcdf(path, engine="h5netcdf")
+        Path(path).write_bytes(self.tree.to_netcdf(engine="h5netcdf"))
 
     def __repr__(self) -> str:
         return f"Prior-predictive check of {self.tree.attrs['theory']}\n{self.table.round(3)}"

@@ -8,6 +8,17 @@ from time import sleep
 from typing import Any
 
 from joblib import Parallel, cpu_count, delayed
+from threadpoolctl import threadpool_limits
+
+
+def single_threaded[**P, T](function: Callable[P, T]) -> Callable[P, T]:
+    """Run with one BLAS thread: matrices are small, and threaded sums depend on the cores."""
+
+    def wrapped(*args: P.args, **kwargs: P.kwargs) -> T:
+        with threadpool_limits(1, user_api="blas"):
+            return function(*args, **kwargs)
+
+    return wrapped
 
 
 def _begin(parent: int) -> None:
@@ -21,9 +32,7 @@ def _begin(parent: int) -> None:
         os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 
 
-def in_processes[T](
-    function: Callable[..., T], tasks: Iterable[tuple[Any, ...]]
-) -> Iterator[T]:
+def in_processes[T](function: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> Iterator[T]:
     """Give results as they finish, from one process per core."""
     tasks = list(tasks)
     parallel = Parallel(

@@ -100,5 +100,5 @@ def from_dataset(layout: Layout, dataset: xr.Dataset) -> Parameters:
     shape = dataset.sizes["chain"], dataset.sizes["draw"]
     raw = {name: dataset[name].to_numpy() for name in RAW if name in dataset}
     parts = [logit(values) if name in ON_UNIT_INTERVAL else values for name, values in raw.items()]
-    points = np.concatenate([np.empty((*shape, 0)), *parts], axis=-1)
+    points = np.ascontiguousarray(np.concatenate([np.empty((*shape, 0)), *parts], axis=-1))
     return layout.parameters(points.reshape(shape[0] * shape[1], points.shape[-1]))

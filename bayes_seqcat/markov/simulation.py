@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_seqcat.data.reading import MOST_SIMULATED_ROWS, SIMULATED_MARK, read
+from bayes_seqcat.data.formats import MOST_ROWS
+from bayes_seqcat.data.reading import SIMULATED_MARK, read
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.data.table import Table
 from bayes_seqcat.errors import InputError, quoted
@@ -69,10 +70,8 @@ def simulate(data: Data, markov: Markov, plan: Simulation) -> pd.DataFrame:
         data.order[0]: occasions,
     }
     design |= {markov.item: list(markov.items)} if markov.item else {}
-    if (rows := np.prod([len(values) for values in design.values()])) > MOST_SIMULATED_ROWS:
-        raise InputError(
-            f"The simulation would have {rows:,} rows; the limit is {MOST_SIMULATED_ROWS:,}."
-        )
+    if (rows := np.prod([len(values) for values in design.values()])) > MOST_ROWS:
+        raise InputError(f"The simulation would have {rows:,} rows; the limit is {MOST_ROWS:,}.")
     frame = pd.MultiIndex.from_product(list(design.values()), names=list(design)).to_frame(
         index=False
     )

@@ -3,6 +3,7 @@
 from time import perf_counter
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from bayes_seqcat.arrays import Floats
@@ -25,12 +26,13 @@ from bayes_seqcat.markov.integration import Marginal
 from bayes_seqcat.markov.labelling import Labeller, nesting
 from bayes_seqcat.markov.likelihood import Likelihood
 from bayes_seqcat.markov.modes import Modes, collapsed, find_modes
-from bayes_seqcat.markov.observations import Observations
+from bayes_seqcat.markov.observations import Observations, needed_columns
 from bayes_seqcat.markov.parameters import Layout, Parameters
 from bayes_seqcat.markov.posterior import to_dataset
 from bayes_seqcat.markov.remarks import remarks
 from bayes_seqcat.markov.spec import Markov
 from bayes_seqcat.markov.validation import cross_validate
+from bayes_seqcat.spec import Spec
 
 
 class MarkovStudy:
@@ -42,6 +44,9 @@ class MarkovStudy:
         self.table, self.data, self.markov, self.observations = table, data, markov, observations
         self.models = {model.name: model for model in markov.expanded}
         self.names = list(self.models)
+        self._shared = markov.model_copy(
+            update={"models": (), "training": None, "simulation": None}
+        )
         resolved = {
             name: resolve(m, table, observations, data.participant)
             for name, m in self.models.items()
@@ -60,6 +65,19 @@ class MarkovStudy:
         self.unit = markov.loo or ("participant" if enough else "occasion")
         if self.unit == "participant" and len(observations.respondents) < 2:
             raise InputError('LOO cannot leave out the only participant. Set `loo = "occasion"`.')
+
+    def inputs(self, name: str) -> tuple[list[Spec], list[str]]:
+        """Give the options and the columns that one model's fit depends on, beside ``data``."""
+        alone = self._shared.model_copy(update={"models": (self.models[name],)})
+        return [alone], needed_columns(self.data, alone)
+
+    def counts(self) -> pd.DataFrame:
+        """Count each person's series, occasions, and answers to each response."""
+        seen = self.observations
+        answers = pd.DataFrame(~np.isnan(seen.responses), columns=[c.name for c in seen.columns])
+        sizes = pd.DataFrame({"series": seen.step == 0, "occasions": 1})
+        totals = pd.concat([sizes, answers], axis=1).groupby(seen.owner[seen.series]).sum()
+        return totals.set_axis(pd.Index(seen.participants, name="participant"))
 
     def _check_nested(self, smaller: str, larger: str) -> None:
         inner, outer = self.layouts[smaller], self.layouts[larger]
@@ -115,9 +133,7 @@ class MarkovStudy:
         record = MarkovRecord(
             data=self.data.model_copy(update={"files": ()}),
             sampling=sampling,
-            markov=self.markov.model_copy(
-                update={"models": (), "training": None, "simulation": None}
-            ),
+            markov=self._shared,
             model=self.models[name],
             columns=layout.columns,
             ml=self._criteria(layout, maximum),

@@ -33,6 +33,8 @@ def read_training(
     source = Data(
         files=training.files,
         participant=data.participant,
+        sheet=training.sheet,
+        file_name=training.file_name,
         missing=training.missing,
         decimal=data.decimal,
         encoding=data.encoding,

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from bayes_seqcat.data.reading import MOST_SIMULATED_ROWS, SIMULATED_MARK
+from bayes_seqcat.data.formats import MOST_ROWS
+from bayes_seqcat.data.reading import SIMULATED_MARK
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.markov.spec import Markov
@@ -23,8 +24,8 @@ def simulate_training(
     states = occasions.groupby([data.participant, *data.order])["true_state"].first().unstack()
     blocks = np.arange(1, states.columns.max() + 1)
     shape = len(states), len(blocks), len(plan.items)
-    if np.prod(shape) > MOST_SIMULATED_ROWS:
-        raise InputError(f"A simulation holds up to {MOST_SIMULATED_ROWS:,} training trials.")
+    if np.prod(shape) > MOST_ROWS:
+        raise InputError(f"A simulation holds up to {MOST_ROWS:,} training trials.")
     state = states.to_numpy()[:, np.searchsorted(states.columns, blocks), None]
     item = np.array(plan.items)[rng.random(shape).argsort(axis=-1)]
 

@@ -4,8 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from bayes_seqcat.data.spec import Accuracy
-from bayes_seqcat.spec import Labels, Positive, Probability, Spec
+from bayes_seqcat.data.spec import Accuracy, Template
+from bayes_seqcat.spec import Label, Labels, Positive, Probability, Spec
 
 
 class Training(Spec):
@@ -13,7 +13,7 @@ class Training(Spec):
 
     Parameters
     ----------
-    files, missing
+    files, sheet, file_name, missing
         As under ``[data]``, whose participant column they share.
     block, rt, correct, item
         The columns. Blocks are numbered as the ``order`` column of the occasions is.
@@ -30,6 +30,8 @@ class Training(Spec):
     """
 
     files: Labels = ()
+    sheet: Label | None = None
+    file_name: Template | None = None
     missing: dict[str, Labels] | Labels = ()
     block: str
     rt: str

@@ -53,12 +53,13 @@ def _evidence_claim(text: str, name: str, absent: bool = False) -> Claim:
     test = TESTS[name]
     factors = [test.bayes_factor(scale) for scale in SCALES]
     supports = [(1 / factor if absent else factor) > MODERATE for factor in factors]
+    narrow, default, wide = map(_odds, factors)
     found = (
-        f"d = {bracketed(test.summary())}. The default Bayes factor is {_odds(factors[1])} an"
-        f" effect. A prior a quarter as wide gives {_odds(factors[0])} it, and one twice as wide"
-        f" {_odds(factors[2])} it."
-        + f" So the evidence reaches {MODERATE} to 1 only under some priors." * (len(set(supports)) > 1)
+        f"d = {bracketed(test.summary())}. The default Bayes factor is {default} an effect. A prior"
+        f" a quarter as wide gives {narrow} it, and one twice as wide {wide} it."
     )
+    if len(set(supports)) > 1:
+        found += f" So the evidence reaches {MODERATE} to 1 only under some priors."
     return Claim(text, _as_printed(name), found, PRINTED, judged(all(supports), any(supports)))
 
 
@@ -103,9 +104,13 @@ def _printed_claims(by_power: pd.DataFrame) -> list[Claim]:
     weak, strong = by_power.loc["CC − CT"], by_power.loc["TC − TT"]
     return [
         _evidence_claim("Shanks et al.'s participants show a sequence effect.", OVERALL),
-        _evidence_claim("The sequence effect is absent in the first half of training.", EARLY, absent=True),
+        _evidence_claim(
+            "The sequence effect is absent in the first half of training.", EARLY, absent=True
+        ),
         _evidence_claim("The sequence effect is present in the second half.", LATE),
-        _evidence_claim("The sequence effect is larger in the second half than in the first.", CHANGE),
+        _evidence_claim(
+            "The sequence effect is larger in the second half than in the first.", CHANGE
+        ),
         _evidence_claim("Learning still shows after a control trial.", "CC − CT"),
         Claim(
             "Jiménez et al. had little power for learning after a control trial, and ample power"
@@ -113,7 +118,8 @@ def _printed_claims(by_power: pd.DataFrame) -> list[Claim]:
             f"Power {weak['printed']:.2f} and {strong['printed']:.2f} at N = {printed.JIMENEZ_N}",
             f"Power is {weak['power']:.3f} and {strong['power']:.3f}. Over the uncertainty in the"
             f" effect size, the first is {bracketed(weak)}."
-            + " So adequate power is not ruled out." * bool(weak["upper"] >= 0.8),
+            + " So adequate power is not ruled out."
+            * bool(weak["upper"] >= 0.8),
             PRINTED,
             judged(weak["upper"] < 0.8 <= strong["lower"], weak["mean"] < 0.8 <= strong["mean"]),
         ),

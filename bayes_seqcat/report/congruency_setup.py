@@ -23,7 +23,10 @@ def data(fit: CongruencyFit) -> list[Block]:
         fit.table.rows_read,
         [{"Step": "Rows read", "Removed": "", "Left": f"{fit.table.rows_read:,}"}],
     )
-    for rule, count in {"not selected by `keep`": left - len(fit.table), **trials.removed}.items():
+    for rule, count in {
+        "not selected under [data]": left - len(fit.table),
+        **trials.removed,
+    }.items():
         left -= count
         if count or rule in trials.removed:
             rows.append({"Step": rule, "Removed": f"{count:,}", "Left": f"{left:,}"})

@@ -23,7 +23,8 @@ def data(fit: MarkovFit) -> list[Block]:
     )
     tally = {
         "Rows read": fit.table.rows_read,
-        "Rows left out by `keep`" + " or as poor learners'" * bool(fit.table.poor_learners): (
+        "Rows not selected under [data]"
+        + " or as poor learners'" * bool(fit.table.poor_learners): (
             fit.table.rows_read - len(fit.table)
         ),
         "Poor learners excluded": fit.table.poor_learners,

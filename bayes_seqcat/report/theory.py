@@ -32,10 +32,9 @@ def answer(check: TheoryCheck) -> str:
     )
     if uncovered.empty:
         return f"{data} The priors of {model} cover what {theory} predicts."
-    return (
-        f"{data} The priors of {model} do not cover all that {theory} predicts for"
-        f" {listed(map(check.label, uncovered.index)) if len(uncovered) < 4 else f'{len(uncovered)} of them'}."
-    )
+    which = listed(map(check.label, uncovered.index))
+    which = which if len(uncovered) < 4 else f"{len(uncovered)} of them"
+    return f"{data} The priors of {model} do not cover all that {theory} predicts for {which}."
 
 
 def section(check: TheoryCheck) -> Section:

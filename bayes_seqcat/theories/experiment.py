@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayes_seqcat.arrays import Bools, Floats, Ints
 from bayes_seqcat.errors import InputError
+from bayes_seqcat.inference.caches import repairing
 from bayes_seqcat.theories import srn
 from bayes_seqcat.theories.cells import CELLS, CONTRASTS, SEQUENCE, pooled
 from bayes_seqcat.theories.sequences import generate
@@ -137,6 +138,7 @@ class SrnExperiment:
         )
 
 
+@repairing
 def srn_experiment(
     design: SequenceDesign | str, networks: int = 100, network: Network | None = None, seed: int = 1
 ) -> SrnExperiment:

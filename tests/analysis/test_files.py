@@ -73,7 +73,37 @@ def test_a_folder_in_use_is_refused_before_fitting(tmp_path):
 
 def test_a_failure_leaves_the_last_results_intact(tmp_path):
     write(tmp_path, "report.html")
-    before = {path: path.read_text() for path in tmp_path.iterdir()}
+    before = contents(tmp_path)
     with pytest.raises(FileNotFoundError):
         write(tmp_path, "other.html", "no/such/folder")
-    assert {path: path.read_text() for path in tmp_path.iterdir()} == before
+    assert contents(tmp_path) == before
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("damaged_list", [False, True])
+def test_files_that_were_edited_are_never_lost(tmp_path, damaged_list):
+    write(tmp_path, "report.md", "stale.csv")
+    for name in ("report.md", "stale.csv"):
+        (tmp_path / name).write_text("my edits")
+    if damaged_list:
+        (tmp_path / ".seqcat" / "files.json").write_bytes(b"\xff{")
+    check_folder(tmp_path)
+    write(tmp_path, "report.md")
+    assert {path.name: path.read_text() for path in tmp_path.glob("[!.]*")} == {
+        "report.md": "new",
+        "report.edited-1.md": "my edits",
+        "stale.csv": "my edits",
+    }
+
+
+def test_one_changed_byte_among_the_draws_is_noticed(tmp_path):
+    original = fit(learners())
+    original.save(path := tmp_path / "fit.nc")
+    stored = bytearray(path.read_bytes())
+    stored[stored.index(original.posterior["initial"].to_numpy().flat[0].tobytes())] ^= 1
+    path.write_bytes(stored)
+    with pytest.raises(sc.InputError, match="damaged"):
+        sc.load(path)

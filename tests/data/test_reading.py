@@ -33,7 +33,18 @@ def values(table):
         (CLEAN.replace("\n", ",\n"), {}),
         (CLEAN.replace("2,\n", "2,NA\nid,t,rt\n"), {}),
         (CLEAN.replace("2,\n", "2,-99\n"), {"missing": [-99]}),
-        (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
+        (CLEAN.encode("utf-16"), {}),
+        (CLEAN.encode("utf-16-be"), {"encoding": "utf-16-be"}),
+        (("Étude 1\n" + CLEAN).encode("cp1252"), {}),
+        (CLEAN.replace("2,\n", "2,None\n"), {}),
+        (CLEAN.replace("2,\n", "2,.\n"), {}),
+        (CLEAN.replace("2,\n", "2,NA\n").replace(",", "   "), {}),
+        (CLEAN.partition("\n")[2], {"header": ["id", "t", "rt"]}),
+        (CLEAN.replace("0.5", "[0.5]").replace("2,\n", "2,[]\n"), {}),
+        (CLEAN.replace("0.5", '"[0.5, 0.7]"') + "7,3,1.3\n", {"presses": "first"}),
+        (CLEAN.replace("7,3", "7,3,1.1\n7,3"), {"presses": "last"}),
+        (CLEAN + "7,,9\n", {"present": "t"}),
+        (CLEAN + "7,practice,9\n", {"drop": {"t": "Practice"}}),
         (gzip.compress(CLEAN.encode(), mtime=0), {"name": "data.csv.gz"}),
     ],
 )
@@ -57,7 +68,8 @@ def test_files_as_people_save_them_read_alike(tmp_path, content, options):
         ("Title\nid,t,rt\n\n1,1,fast\n", 'data.csv, line 4: column "rt" holds "fast"'),
         ("id\tt\trt\n1\t1\t1,234\n", 'Set `decimal = ","`'),
         ("id,t,rt\n,1,1\n", "line 2.*belongs to nobody"),
-        ("id,t,rt\nZoë,1,1\n".encode("cp1252"), "set `encoding`"),
+        (CLEAN.encode("utf-16-le"), 'set `encoding = "utf-16-le"`'),
+        ('id,t,rt\n1,1,"[0.4, 0.6]"\n', 'line 2.*\n.*`presses = "first"`'),
     ],
 )
 def test_bad_files_name_place_and_cause(tmp_path, content, message):
@@ -79,14 +91,16 @@ def test_any_text_gives_a_table_or_a_clear_error(tmp_path_factory, text, header)
 def test_globs_join_files_and_keep_selects_rows(tmp_path):
     for person, group in enumerate(["A", "b", "none"]):
         (tmp_path / f"p{person}.csv").write_text(f"group,rt\n{group},{person}\n")
-    table = read(sc.Data(files=str(tmp_path / "p*.csv"), keep={"group": ["B", "none"]}), ["rt"])
+    table = read(
+        sc.Data(files=str(tmp_path / "p*.csv"), order="rt", keep={"group": ["B", "none"]}), ["rt"]
+    )
     assert (table.rows_read, list(table.numbers("rt")), table.place(0)) == (
         3,
         [1, 2],
         "p1.csv, line 2",
     )
     with pytest.raises(sc.InputError, match='`keep` names "C"'):
-        read(sc.Data(files=str(tmp_path / "p*.csv"), keep={"group": "C"}), ["rt"])
+        read(sc.Data(files=str(tmp_path / "p*.csv"), order="rt", keep={"group": "C"}), ["rt"])
 
 
 @given(st.lists(st.floats(-1e30, 1e30), min_size=1, max_size=5))

@@ -162,23 +162,6 @@ def test_parameter_counts(options, extra):
     assert study(learners(), models=model(**options)).layouts["m"].size == 7 + extra
 
 
-def test_every_model_of_raijmakers_table_2_has_its_count():
-    from bayes_seqcat.analysis.running import prepare
-
-    sizes = {
-        name: layout.size for name, layout in prepare(sc.Analysis.read("five-four")).layouts.items()
-    }
-    assert sizes == {
-        "free-2": 13,
-        "free-3": 23,
-        "free-4": 35,
-        "4a": 23,
-        "4b": 31,
-        "4b-cov-R": 33,
-        "4b-cov-E": 32,
-    }
-
-
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
