@@ -1,6 +1,7 @@
 from . import datasets as datasets
 from . import plots as plots
 from .analysis.loading import load as load
+from .analysis.plan_spec import Plan as Plan
 from .analysis.results import Results as Results
 from .analysis.running import run as run
 from .analysis.running import simulate as simulate
@@ -17,6 +18,7 @@ from .markov.spec import Priors as Priors
 from .markov.spec import State as State
 from .markov.training_spec import Training as Training
 from .papers.reanalysis import reanalyse as reanalyse
+from .planning.running import plan as plan
 from .theories.experiment import srn_experiment as srn_experiment
 from .theories.spec import Network as Network
 from .theories.spec import SequenceDesign as SequenceDesign

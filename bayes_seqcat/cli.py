@@ -158,6 +158,37 @@ def srn(
 
 
 @app.command
+def plan(
+    analysis: str,
+    /,
+    *,
+    out: Path | None = None,
+    replications: int | None = None,
+    scheduler: str | None = None,
+) -> None:
+    """Simulate many experiments, for power, recovery or calibration.
+
+    Parameters
+    ----------
+    analysis
+        An analysis file with a plan table, or a name from `seqcat list`.
+    out
+        The folder to write. By default, seqcat-output/NAME-plan.
+    replications
+        Overrides the number of experiments per design.
+    scheduler
+        The address of a Dask scheduler. By default, all local cores are used.
+    """
+    from bayes_seqcat.analysis.spec import Analysis
+
+    read, out = Analysis.read(analysis), out or DEFAULT_FOLDER / f"{Path(analysis).stem}-plan"
+    from bayes_seqcat.planning import running
+
+    results = running.plan(read, out=out, replications=replications, scheduler=scheduler)
+    print(f"{results}\n\nReport: {out / 'report.html'}")
+
+
+@app.command
 def simulate(source: str, /, *, out: Path = Path("simulated.csv"), seed: int | None = None) -> None:
     """Write simulated data, from stated parameters or from a stored fit.
 
@@ -184,9 +215,12 @@ def list_ready() -> None:
     from bayes_seqcat.analysis.spec import Analysis, ready
     from bayes_seqcat.data import datasets
 
-    print("Analyses, for `seqcat run NAME`:")
-    for name, path in ready().items():
-        print(f"  {name:20}{Analysis.read(path).title}")
+    analyses = {name: Analysis.read(path) for name, path in ready().items()}
+    for kind, command in [("Analyses", "run"), ("Plans", "plan")]:
+        print(f"{kind}, for `seqcat {command} NAME`:")
+        for name, analysis in analyses.items():
+            if bool(analysis.plan) == (command == "plan"):
+                print(f"  {name:20}{analysis.title}")
     print(f"They are files in {next(iter(ready().values())).parent}, to copy and change.")
     print('\nData sets, for `dataset = "NAME"`:')
     for name, credit in datasets.credits().items():

@@ -7,7 +7,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from bayes_seqcat.errors import choices
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
+    """Let one value stand for a list of one."""
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
@@ -16,7 +17,7 @@ def _as_label(value: Any) -> Any:
 
 
 type Label = Annotated[str, BeforeValidator(_as_label)]
-type Labels = Annotated[tuple[Label, ...], BeforeValidator(_as_list)]
+type Labels = Annotated[tuple[Label, ...], BeforeValidator(as_list)]
 type Probability = Annotated[float, Field(ge=0, le=1)]
 type Positive = Annotated[float, Field(gt=0)]
 

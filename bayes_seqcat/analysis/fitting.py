@@ -39,7 +39,7 @@ def fit_all(
                 fit = repairing(study.fit)(name, analysis.sampling, display.stage(name))
             except Exception as error:
                 errors[name] = error
-                display.say(f"{name}: failed with {_described(error)}")
+                display.say(f"{name}: failed with {described(error)}")
                 continue
             fit.record = fit.record.model_copy(update={"fingerprint": key})
             if finished:
@@ -52,7 +52,7 @@ def fit_all(
     results = Results(
         fits, analysis.title, None if analysis.feature in errors else analysis.feature
     )
-    results.reused, results.failures = reused, {n: _described(e) for n, e in errors.items()}
+    results.reused, results.failures = reused, {n: described(e) for n, e in errors.items()}
     if analysis.markov and analysis.markov.training:
         display.stage(results.featured.name)("costs and benefits", None)
         results.costs = cast("MarkovFit", results.featured).costs(
@@ -66,7 +66,7 @@ def fit_all(
     return results
 
 
-def _described(error: Exception) -> str:
+def described(error: Exception) -> str:
     """Give an error's first line without folders, since it goes into the report."""
     line = next(iter(str(error).splitlines()), "")[:200]
     return f"{type(error).__name__}: {re.sub(r'[^ ]*[/\\]', '', line)}"

@@ -16,7 +16,8 @@ from bayes_seqcat.inference.storage import versions
 
 
 @cache
-def _code() -> str:
+def code_hash() -> str:
+    """Identify this package's source, and the versions of its libraries."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     return sha256(b"".join(path.read_bytes() for path in sources)).hexdigest() + str(versions())
 
@@ -27,7 +28,7 @@ def fingerprint(study: Study, name: str, sampling: Sampling) -> str:
     data = study.data.model_copy(update={"files": ()})
     cells = table.cells[list(dict.fromkeys([*data.columns, *names]))]
     described = [
-        _code(),
+        code_hash(),
         *(spec.model_dump_json() for spec in (data, sampling, *specs)),
         [list(column.cat.categories) for _, column in cells.items() if column.cat.ordered],
         table.rows_read > len(table),

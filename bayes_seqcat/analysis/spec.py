@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import ValidationError, model_validator
 
+from bayes_seqcat.analysis.plan_spec import Plan
 from bayes_seqcat.congruency.spec import Congruency
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.errors import InputError, choices
@@ -32,6 +33,8 @@ class Analysis(Spec):
         The report's title.
     feature
         The model that the report describes in detail. By default, the one that LOO prefers.
+    plan
+        The experiments that ``seqcat plan`` simulates.
     """
 
     title: str = "Analysis"
@@ -40,6 +43,7 @@ class Analysis(Spec):
     sampling: Sampling = Sampling()
     markov: Markov | None = None
     congruency: Congruency | None = None
+    plan: Plan | None = None
 
     @property
     def family(self) -> Markov | Congruency:
@@ -75,6 +79,9 @@ class Analysis(Spec):
         if analysis.markov and analysis.markov.training:
             training = _located(analysis.markov.training, path.resolve().parent)
             located["markov"] = analysis.markov.model_copy(update={"training": training})
+        if analysis.plan and analysis.plan.fit:
+            fit = str(path.resolve().parent / analysis.plan.fit)
+            located["plan"] = analysis.plan.model_copy(update={"fit": fit})
         return analysis.model_copy(update=located)
 
 

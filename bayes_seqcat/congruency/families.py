@@ -44,10 +44,11 @@ class Family(Record):
     unit: float
 
     @classmethod
-    def of(cls, name: str, trials: Trials) -> Self:
-        """Measure the scale of the trials that are used."""
-        if name == LOGISTIC:
-            return cls(name=name, centre=0.0, unit=1.0)
+    def of(cls, name: str, trials: Trials, scale: tuple[float, float] | None = None) -> Self:
+        """Measure the scale of the trials that are used, unless it is given."""
+        if scale or name == LOGISTIC:
+            centre, unit = scale or (0.0, 1.0)
+            return cls(name=name, centre=centre, unit=unit)
         y = trials.rt[trials.used]
         y = np.log(y) if name.endswith("lognormal") else y
         person = trials.series.participant[trials.used]

@@ -203,7 +203,7 @@ class CongruencyFit(Fit):
             Predictions(self.population, trials),
         )
         drawn = predictions.replicate(
-            predictions.new_people(points[rng.integers(len(points))], rng), rng
+            predictions.new_people(points[self.chosen_draw(seed)], rng), rng
         )
         frame = pd.DataFrame({name: self.table.typed(name) for name in self.table.cells})
         rows, frame[spec.rt] = trials.series.original[trials.used], np.nan

@@ -1,19 +1,29 @@
 """Simulated RT experiments, from stated effects in ms."""
 
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
+import xarray as xr
 from scipy.signal import lfilter
 
+from bayes_seqcat.arrays import Floats
 from bayes_seqcat.congruency import accounts
+from bayes_seqcat.congruency.effects import HALVES
 from bayes_seqcat.congruency.spec import Congruency, RTSimulation
+from bayes_seqcat.congruency.trials import CELL_CODES
 from bayes_seqcat.data.formats import MOST_ROWS
 from bayes_seqcat.data.reading import SIMULATED_MARK
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.theories import srn
+from bayes_seqcat.theories.cells import CELLS, CONTRASTS, SEQUENCE
+from bayes_seqcat.theories.experiment import srn_experiment
 from bayes_seqcat.theories.sequences import generate
+from bayes_seqcat.theories.spec import Network, SequenceDesign
 
 PRACTICE_DECAY = 5.0
+TRUTH_NETWORKS = 1000
 
 
 def simulate(data: Data, spec: Congruency, plan: RTSimulation) -> pd.DataFrame:
@@ -46,16 +56,7 @@ def simulate(data: Data, spec: Congruency, plan: RTSimulation) -> pd.DataFrame:
     def personal(centre: float | np.ndarray, sd: float) -> np.ndarray:
         return centre + sd * rng.standard_normal((plan.participants, 1))
 
-    learning, sequence = (
-        np.interp(progress, [0, 1], np.broadcast_to(ends, 2))
-        for ends in (plan.current_ms, plan.sequence_ms)
-    )
-    if plan.account:
-        of_shape = accounts.shape(plan.account, progress)
-        sequence = accounts.sequence_effect(
-            np, learning, plan.proportion, plan.threshold_ms, *of_shape
-        )
-        learning = learning - sequence / 2
+    learning, sequence = _effects(plan, progress)
     expected = (
         personal(plan.mean_ms, plan.person_sd_ms)
         + personal(learning, plan.effect_sd_ms) * current
@@ -90,3 +91,41 @@ def simulate(data: Data, spec: Congruency, plan: RTSimulation) -> pd.DataFrame:
         right = rng.random(shape).ravel() >= np.array(plan.error_rate)[codes % 2]
         frame[spec.correct.column] = spec.correct.written(right)
     return frame.assign(**{SIMULATED_MARK: True})
+
+
+def _effects(plan: RTSimulation, progress: Floats) -> tuple[Floats, Floats]:
+    """Give the current trial's main effect and the sequence effect, over training."""
+    learning, sequence = (
+        np.interp(progress, [0, 1], np.broadcast_to(ends, 2))
+        for ends in (plan.current_ms, plan.sequence_ms)
+    )
+    if not plan.account:
+        return learning, sequence
+    of_shape = accounts.shape(plan.account, progress)
+    sequence = accounts.sequence_effect(np, learning, plan.proportion, plan.threshold_ms, *of_shape)
+    return learning - sequence / 2, sequence
+
+
+@lru_cache(16)
+def _network_cells(design: SequenceDesign, network: Network) -> Floats:
+    """Give the mean score of many networks, shape (cell, half)."""
+    found = srn_experiment(design, TRUTH_NETWORKS, network, seed=0)
+    late = np.arange(design.length) >= design.length / 2
+    return np.array([[found.mean_of(cell, half) for half in (~late, late)] for cell in CELLS])
+
+
+def truth(plan: RTSimulation) -> xr.Dataset:
+    """Give the population's effects as one draw, named as a fit names them."""
+    current, sequence = (
+        v.reshape(2, -1).mean(axis=1) for v in _effects(plan, np.linspace(0, 1, 1000))
+    )
+    cells = CELL_CODES @ [current, np.full(2, plan.previous_ms), -sequence]
+    if plan.srn_ms and plan.design:
+        cells = cells + plan.srn_ms * _network_cells(plan.design, plan.network)
+    found = xr.Dataset(
+        {f"{name}_ms": (weights @ cells).mean() for name, weights in CONTRASTS.items()}
+    )
+    by_half = CONTRASTS[SEQUENCE] @ cells
+    found["sequence_effect_by_half_ms"] = xr.DataArray(by_half, {"half": list(HALVES)})
+    found["sequence_effect_change_ms"] = by_half[1] - by_half[0]
+    return found.expand_dims(["chain", "draw"])

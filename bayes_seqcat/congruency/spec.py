@@ -71,12 +71,15 @@ class RTPriors(Spec):
         The half-normal prior of an effect's SD across people. Four times this for the intercept.
     correlation
         The parameter of the LKJ prior on the correlations of person effects.
+    scale
+        The typical RT and that typical SD, in logs for a lognormal family. By default, measured.
     """
 
     effect: Positive = 1.0
     interaction: Positive = 0.5
     person: Positive = 0.5
     correlation: Annotated[float, Field(ge=1)] = 2.0
+    scale: tuple[float, Positive] | None = None
 
 
 class CongruencyModel(ModelSpec):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,9 +28,10 @@ from bayes_seqcat.data.spec import Data
 from bayes_seqcat.data.table import Table
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference import loo
+from bayes_seqcat.inference.density import Density
 from bayes_seqcat.inference.quadrature import integration_notes
 from bayes_seqcat.inference.records import MaximumLikelihood
-from bayes_seqcat.inference.sampling import Progress, sample, silent
+from bayes_seqcat.inference.sampling import Draws, Progress, sample, silent
 from bayes_seqcat.inference.spec import Sampling
 from bayes_seqcat.inference.storage import versions
 from bayes_seqcat.inference.summaries import thinned
@@ -46,6 +48,17 @@ class Prepared:
     population: Population
     trials: Trials
     persons: Persons
+    seconds: float
+
+
+class Sampled(NamedTuple):
+    """A run of NUTS, with the people's coordinates and the mode that it started from."""
+
+    run: Draws
+    persons: Persons
+    mode: Floats
+    density: Density
+    effects: Effects
     seconds: float
 
 
@@ -105,12 +118,14 @@ class CongruencyStudy:
 
     def _prepare(self, spec: CongruencyModel) -> Prepared:
         began, trials = perf_counter(), selected(self.trials, spec.name)
-        family = Family.of(LOGISTIC if spec.name == ERRORS else spec.family, trials)
+        family = Family.of(
+            LOGISTIC if spec.name == ERRORS else spec.family, trials, spec.priors.scale
+        )
         population = Population(family, Design.of(spec, trials, self.data.participant))
         return Prepared(population, trials, reduce(population, trials), perf_counter() - began)
 
-    def fit(self, name: str, sampling: Sampling, progress: Progress = silent) -> CongruencyFit:
-        """Fit one of the models."""
+    def sample(self, name: str, sampling: Sampling, progress: Progress = silent) -> Sampled:
+        """Sample one of the models, and do no more."""
         prepared = self.prepared[name]
         began, population, trials = (
             perf_counter() - prepared.seconds,
@@ -128,8 +143,12 @@ class CongruencyStudy:
             sampling,
             progress,
         )
-        seconds = perf_counter() - began
+        return Sampled(run, persons, mode, density, effects, perf_counter() - began)
 
+    def fit(self, name: str, sampling: Sampling, progress: Progress = silent) -> CongruencyFit:
+        """Fit one of the models."""
+        run, persons, mode, density, effects, seconds = self.sample(name, sampling, progress)
+        population, trials = self.prepared[name].population, self.prepared[name].trials
         progress("cross-validating", None)
         validation = _Validation(population, trials, persons, mode, run.points, sampling)
         pointwise = validation.pointwise()

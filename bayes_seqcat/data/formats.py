@@ -70,11 +70,12 @@ def _spss(path: Path) -> dict[str, Any]:
 
 
 def _workbook(path: Path) -> dict[str, Any]:
-    from python_calamine import CalamineWorkbook
+    from python_calamine import load_workbook
 
-    with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+    with load_workbook(path) as book:
         return {
-            n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in book.sheet_names
+            n: book.get_sheet_by_name(n, load_merged_cells=False).to_python(skip_empty_area=False)
+            for n in book.sheet_names
         }
 
 

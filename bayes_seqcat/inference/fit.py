@@ -6,6 +6,7 @@ from html import escape
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
 import pandas as pd
 import pymc as pm
 import xarray as xr
@@ -84,6 +85,12 @@ class Fit(ABC):
     @abstractmethod
     def simulate(self, seed: int = 1) -> pd.DataFrame:
         """Simulate the same design again, from one posterior draw."""
+
+    def chosen_draw(self, seed: int) -> int:
+        """Give the draw that ``simulate`` uses, counted through all chains."""
+        return int(
+            np.random.default_rng(seed).integers(self.tree["sample_stats"]["diverging"].size)
+        )
 
     @abstractmethod
     def test_caveat(self, smaller: Any) -> Note | None:

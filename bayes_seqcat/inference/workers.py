@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from functools import wraps
 from multiprocessing import parent_process
 from time import sleep
 from typing import Any
@@ -14,6 +15,7 @@ from threadpoolctl import threadpool_limits
 def single_threaded[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Run with one BLAS thread: matrices are small, and threaded sums depend on the cores."""
 
+    @wraps(function, updated=())
     def wrapped(*args: P.args, **kwargs: P.kwargs) -> T:
         with threadpool_limits(1, user_api="blas"):
             return function(*args, **kwargs)

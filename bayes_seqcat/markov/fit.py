@@ -253,7 +253,7 @@ class MarkovFit(Fit):
 
     def simulate(self, seed: int = 1) -> pd.DataFrame:
         """Simulate the same design again, from one posterior draw."""
-        one = self.draws[np.random.default_rng(seed).integers(len(self.draws))]
+        one = self.draws[self.chosen_draw(seed)]
         return replicate(self.table, self.record.markov, self.observations, self.layout, one, seed)
 
     def _replications(self, draws: Ints, seed: int) -> tuple[Parameters, list[Iterator[Floats]]]:

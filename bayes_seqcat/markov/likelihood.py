@@ -89,10 +89,12 @@ class Likelihood:
         path: Ints = logspace.viterbi(*self._tables(one), *self._indices[:4])
         return path[self._unpack]
 
-    def simulate(self, one: Parameters, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    def simulate(
+        self, one: Parameters, rng: np.random.Generator, new_people: bool = True
+    ) -> tuple[Ints, Floats]:
         """Draw new people, states and responses, which are missing where the observed ones are."""
         observed, uniforms = self.observations, rng.random(len(self._unpack))
-        if self.regression:
+        if self.regression and new_people:
             one = self.with_people(
                 one, rng.standard_normal(len(observed.participants) * len(self.regression.persons))
             )

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from bayes_seqcat.data.formats import MOST_ROWS
 from bayes_seqcat.data.reading import SIMULATED_MARK, read
@@ -76,6 +77,37 @@ def simulate(data: Data, markov: Markov, plan: Simulation) -> pd.DataFrame:
         index=False
     )
 
+    layout = _generating(markov, plan)
+    columns = layout.columns
+    frame = frame.assign(**{c.response: c.levels[0] if c.levels else 1 for c in columns})
+    plain = Data(participant=data.participant, order=data.order)
+    table = read(plain, markov.columns, frame, markov.labels)
+    seen = observe(table, plain, markov, columns)
+    frame = replicate(table, markov, seen, layout, layout.generic()[0], plan.seed)
+    if plan.last_error:
+        # One seed gives the same states again, and a mixture of the two runs is linear in time.
+        layout = _generating(markov, plan, plan.last_error)
+        last = replicate(table, markov, seen, layout, layout.generic()[0], plan.seed)
+        progress = seen.step[seen.occasion_of] / max(len(occasions) - 1, 1)
+        frame = frame.mask(
+            pd.Series(np.random.default_rng([plan.seed, 19]).random(len(frame)) < progress),
+            last,
+            axis=0,
+        )
+    return frame
+
+
+def truth(markov: Markov, plan: Simulation) -> xr.Dataset:
+    """Give the stated parameters as one draw. An error rate that changes is taken at its middle."""
+    middles = {
+        n: ((plan.states[n].fixed_error or 0) + last) / 2 for n, last in plan.last_error.items()
+    }
+    layout = _generating(markov, plan, middles)
+    return to_dataset(layout, layout.generic()).drop_vars(RAW, errors="ignore")
+
+
+def _generating(markov: Markov, plan: Simulation, errors: dict[str, float] | None = None) -> Layout:
+    """Lay out the stated model, with other error rates for some states."""
     about: dict[str, dict[str, object]] = {}
     for name, response in markov.responses.items():
         if isinstance(response.trials, str) or (
@@ -85,29 +117,13 @@ def simulate(data: Data, markov: Markov, plan: Simulation) -> pd.DataFrame:
                 f'To simulate "{name}", give its `levels`, or its `trials` as a number.'
             )
         levels = () if response.family in ("normal", "lognormal") else response.levels or ("0", "1")
-        about[name], frame[name] = {"levels": levels}, levels[0] if levels else 1
-    columns = name_columns(markov, list(markov.items), about)
-    layout = lay_out(plan.truth, columns, moves=len(occasions) > 1)
+        about[name] = {"levels": levels}
+    changed = {n: plan.states[n].model_copy(update={"error": e}) for n, e in (errors or {}).items()}
+    model = plan.truth.model_copy(update={"states": plan.states | changed})
+    several = (plan.occasions if isinstance(plan.occasions, int) else len(plan.occasions)) > 1
+    layout = lay_out(model, name_columns(markov, list(markov.items), about), moves=several)
     _refuse_free(layout)
-    plain = Data(participant=data.participant, order=data.order)
-    table = read(plain, markov.columns, frame, markov.labels)
-    seen = observe(table, plain, markov, columns)
-    frame = replicate(table, markov, seen, layout, layout.generic()[0], plan.seed)
-    if plan.last_error:
-        # One seed gives the same states again, and a mixture of the two runs is linear in time.
-        changed = {
-            n: plan.states[n].model_copy(update={"error": e}) for n, e in plan.last_error.items()
-        }
-        late = plan.truth.model_copy(update={"states": plan.states | changed})
-        layout = lay_out(late, columns, moves=len(occasions) > 1)
-        last = replicate(table, markov, seen, layout, layout.generic()[0], plan.seed)
-        progress = seen.step[seen.occasion_of] / max(len(occasions) - 1, 1)
-        frame = frame.mask(
-            pd.Series(np.random.default_rng([plan.seed, 19]).random(len(frame)) < progress),
-            last,
-            axis=0,
-        )
-    return frame
+    return layout
 
 
 def _refuse_free(layout: Layout) -> None:

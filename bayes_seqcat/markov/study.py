@@ -1,6 +1,7 @@
 """Fitting latent Markov models to one table: search, sample, relabel, cross-validate."""
 
 from time import perf_counter
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference import loo
 from bayes_seqcat.inference.quadrature import integration_notes
 from bayes_seqcat.inference.records import MaximumLikelihood
-from bayes_seqcat.inference.sampling import Progress, sample, silent
+from bayes_seqcat.inference.sampling import Draws, Progress, sample, silent
 from bayes_seqcat.inference.search import Peak
 from bayes_seqcat.inference.spec import Sampling
 from bayes_seqcat.inference.storage import versions
@@ -33,6 +34,16 @@ from bayes_seqcat.markov.remarks import remarks
 from bayes_seqcat.markov.spec import Markov
 from bayes_seqcat.markov.validation import cross_validate
 from bayes_seqcat.spec import Spec
+
+
+class Sampled(NamedTuple):
+    """A run of NUTS, its relabelled ``draws``, and the ``order`` of the states in each."""
+
+    run: Draws
+    modes: Modes
+    draws: Parameters
+    order: np.ndarray
+    seconds: float
 
 
 class MarkovStudy:
@@ -93,8 +104,8 @@ class MarkovStudy:
                 " constraints."
             )
 
-    def fit(self, name: str, sampling: Sampling, progress: Progress = silent) -> MarkovFit:
-        """Fit one of the models."""
+    def sample(self, name: str, sampling: Sampling, progress: Progress = silent) -> Sampled:
+        """Search and sample one of the models, and do no more."""
         began, layout, likelihood = perf_counter(), self.layouts[name], self.likelihoods[name]
         progress("compiling", None)
         density = model.density(layout, likelihood.observations)
@@ -102,22 +113,28 @@ class MarkovStudy:
         progress("searching for modes", None)
         modes = find_modes(density, labeller, likelihood.patterns, sampling)
 
-        def relabelled(points: Floats) -> tuple[Parameters, np.ndarray]:
-            raw = layout.parameters(points.reshape(len(points) * points.shape[1], density.size))
-            order = labeller.consistent(raw, layout.parameters(modes.start[None]))
-            return raw.permuted(order), order
+        last: Any = None
 
         def interpret(points: Floats) -> xr.Dataset:
-            dataset = to_dataset(layout, relabelled(points)[0], len(points))
-            return dataset.drop_vars(MarkovFit.raw, errors="ignore")
+            nonlocal last
+            raw = layout.parameters(points.reshape(len(points) * points.shape[1], density.size))
+            order = labeller.consistent(raw, layout.parameters(modes.start[None]))
+            last = raw.permuted(order), order
+            return to_dataset(layout, last[0], len(points)).drop_vars(
+                MarkovFit.raw, errors="ignore"
+            )
 
         run = sample(
             *model.for_sampling(layout, density, modes.start), interpret, sampling, progress
         )
-        seconds = perf_counter() - began
+        return Sampled(run, modes, last[0], last[1], perf_counter() - began)
 
+    def fit(self, name: str, sampling: Sampling, progress: Progress = silent) -> MarkovFit:
+        """Fit one of the models."""
+        run, modes, draws, order, seconds = self.sample(name, sampling, progress)
+        layout, likelihood = self.layouts[name], self.likelihoods[name]
+        labeller = Labeller(layout)
         progress("cross-validating", None)
-        draws, order = relabelled(run.points)
         marginal = (
             Marginal(layout, likelihood.observations, draws, sampling.seed)
             if layout.person_effects

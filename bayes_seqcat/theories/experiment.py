@@ -54,6 +54,12 @@ class SrnExperiment:
         ]
         return pd.DataFrame(found, pd.Index(list(rows)), ["mean", "se"])
 
+    def mean_of(self, cell: str, trials: Bools) -> float:
+        """Give one cell's mean score on some trials."""
+        return float(
+            self._table({cell: (trials, tuple(np.equal(CELLS, cell) * 1.0))})["mean"].item()
+        )
+
     def _in_blocks(self, blocks: list[int]) -> Bools:
         return np.isin(np.arange(self.design.length) // self.design.trials + 1, blocks)
 

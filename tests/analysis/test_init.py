@@ -32,7 +32,12 @@ def test_a_folder_of_one_file_per_person(tmp_path, capsys):
     assert text.count(UNSURE) == 1
     counts = prepare(sc.Analysis.read(path)).counts()
     kept = (
-        (frame["correct"] & frame["correct"].shift(fill_value=0) & (frame["trial"] > 1))
+        (
+            frame["correct"]
+            & frame["correct"].shift(fill_value=0)
+            & (frame["trial"] > 1)
+            & (frame["key.rt"] >= 150)
+        )
         .groupby(frame["id"])
         .sum()
     )

@@ -115,7 +115,7 @@ def test_only_fits_whose_data_options_and_code_are_unchanged_are_reused(tmp_path
     assert reused(models=[ONE]) == []
     changed = frame.assign(a=frame["a"].mask(frame.index == 5, 1 - frame["a"]))
     assert (reused(changed, [ONE]), reused(changed, [ONE])) == ([], ["one"])
-    monkeypatch.setattr(reuse, "_code", lambda: "edited")
+    monkeypatch.setattr(reuse, "code_hash", lambda: "edited")
     assert reused(changed, [ONE]) == []
 
 

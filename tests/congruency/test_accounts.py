@@ -132,7 +132,7 @@ def test_data_that_the_network_made_pass_its_check_and_give_back_its_slope(tmp_p
 
 
 def test_data_against_the_network_and_priors_that_exclude_it_are_both_named():
-    narrow = {"priors": {"effect": 0.01, "person": 0.01}}
+    narrow = {"family": "normal", "priors": {"effect": 0.01, "person": 0.01}}
     fit = run(
         learners(current_ms=-30), narrow, stimulus="place", srn={**SMALL, "slope_ms": [1000, 0.1]}
     )["default"]

@@ -37,15 +37,15 @@ def appendix(stimuli, w_hi, b_h, w_context, w_oh, b_o, rate):
     st.integers(0, 99),
 )
 def test_the_kernel_follows_the_appendix(hidden, locations, rate, seed):
+    """Training is chaotic, so paths are compared until rounding could have grown."""
     rng = np.random.default_rng(seed)
-    stimuli, single = rng.integers(locations, size=120), srn.initial_weights(hidden, locations, rng)
+    stimuli, single = rng.integers(locations, size=50), srn.initial_weights(hidden, locations, rng)
     inputs, context, outputs = double = [w.astype(float) for w in single]
     expected = appendix(
         stimuli, inputs[:-1].T, inputs[-1], context.T, outputs[:, :-1], outputs[:, -1], rate
     )
     network = sc.Network(learning_rate=rate, hidden=hidden)
     np.testing.assert_allclose(srn.train(network, stimuli, double), expected, atol=1e-9)
-    # Training amplifies rounding, so single precision follows the same path only at first.
     np.testing.assert_allclose(srn.train(network, stimuli, single)[:20], expected[:20], atol=1e-4)
 
 

@@ -1,0 +1,1 @@
+"""Power, recovery and calibration, by simulating and fitting many experiments."""
