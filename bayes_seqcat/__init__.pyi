@@ -18,6 +18,7 @@ from .markov.spec import Priors as Priors
 from .markov.spec import State as State
 from .markov.training_spec import Training as Training
 from .papers.reanalysis import reanalyse as reanalyse
+from .papers.standardised import PrintedT as PrintedT
 from .planning.running import plan as plan
 from .theories.experiment import srn_experiment as srn_experiment
 from .theories.spec import Network as Network

@@ -70,7 +70,7 @@ def init(*data: str, out: Path = Path("analysis.toml"), sheet: str | None = None
 
 def _refuse_existing(path: Path) -> None:
     if path.exists():
-        raise InputError(f"{path} exists already. Choose another --out, or remove it.")
+        raise InputError(f"{path} exists already. Choose another place, or remove it.")
 
 
 def _write_new(path: Path, text: str) -> None:
@@ -207,6 +207,25 @@ def simulate(source: str, /, *, out: Path = Path("simulated.csv"), seed: int | N
     frame = running.simulate(source, seed)
     _write_new(out, frame.to_csv(index=False))
     print(f"Wrote {len(frame):,} simulated rows to {out}")
+
+
+@app.command
+def lessons(folder: Path, /) -> None:
+    """Write the course's Jupyter notebooks, with their solutions in a subfolder.
+
+    Parameters
+    ----------
+    folder
+        Where to write them. No file there is overwritten.
+    """
+    from bayes_seqcat.lessons import notebooks
+
+    files = {folder / name: text for name, text in notebooks().items()}
+    for path in files:
+        _refuse_existing(path)
+    for path, text in files.items():
+        _write_new(path, text)
+    print(f"Wrote {len(files) // 2} lessons. To open them: jupyter lab {folder}")
 
 
 @app.command(name="list")

@@ -17,11 +17,15 @@ from bayes_seqcat.markov.training_spec import Training
 from bayes_seqcat.spec import Spec
 
 
-def ready() -> dict[str, Path]:
-    """Give the analyses of ``models/``, which a wheel carries inside the package."""
+def shipped(folder: str) -> Path:
+    """Find a folder of the repository, which a wheel carries inside the package."""
     package = Path(__file__).parents[1]
-    folder = package / "models" if (package / "models").is_dir() else package.parent / "models"
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def ready() -> dict[str, Path]:
+    """Give the analyses of ``models/``."""
+    return {path.stem: path for path in sorted(shipped("models").glob("*.toml"))}
 
 
 class Analysis(Spec):

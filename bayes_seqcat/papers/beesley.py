@@ -13,7 +13,7 @@ from bayes_seqcat.inference.summaries import INTERVAL
 from bayes_seqcat.inference.theory import TheoryCheck
 from bayes_seqcat.papers import network, parts, plots, printed
 from bayes_seqcat.papers.parts import PRINTED, REAL, SIMULATION, UNTESTED, Finding, judged
-from bayes_seqcat.papers.standardised import DEFAULT_SCALE, GRID, Printed, power
+from bayes_seqcat.papers.standardised import DEFAULT_SCALE, GRID, PrintedT, power
 from bayes_seqcat.report import accounts
 from bayes_seqcat.report.congruency_answer import HEADLINE, MODERATE, direction, stated
 from bayes_seqcat.report.document import Block, Claim, Document, Picture, Section
@@ -32,7 +32,7 @@ OVERALL, EARLY, LATE, CHANGE = (
     "Change in the sequence effect",
 )
 TESTS = {
-    name: Printed(value and (value**0.5 if kind == "F" else value), printed.SHANKS_N)
+    name: PrintedT(value and (value**0.5 if kind == "F" else value), printed.SHANKS_N)
     for name, (_, _, kind, value) in printed.TESTS.items()
 }
 
@@ -72,7 +72,7 @@ def powers() -> pd.DataFrame:
             "d": d,
             "printed": claimed,
             "power": float(power(d, n)),
-            **Printed(d * root, printed.SHANKS_N).summary(power(GRID, n)),
+            **PrintedT(d * root, printed.SHANKS_N).summary(power(GRID, n)),
         }
         for name, (d, claimed) in sizes.items()
     }
@@ -218,7 +218,7 @@ def _printed_section(factors: pd.DataFrame, by_power: pd.DataFrame) -> Section:
         }
         for name, row in by_power.iterrows()
     ]
-    bounds = [_odds(Printed(t, printed.SHANKS_N).bayes_factor()) for t in (0.0, 1.0)]
+    bounds = [_odds(PrintedT(t, printed.SHANKS_N).bayes_factor()) for t in (0.0, 1.0)]
     drawn = {name: TESTS[name] for name in (OVERALL, EARLY, LATE, CHANGE)}
     blocks: list[Block] = [
         (

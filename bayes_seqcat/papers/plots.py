@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from bayes_seqcat.inference.figures import COLOURS, GREY, PALE, SKY, legend, panels, style
-from bayes_seqcat.papers.standardised import DEFAULT_SCALE, GRID, STEP, Printed
+from bayes_seqcat.papers.standardised import DEFAULT_SCALE, GRID, STEP, PrintedT
 from bayes_seqcat.theories.experiment import SrnExperiment
 
 SCORE = "1 − Luce ratio"
@@ -49,7 +49,7 @@ def srn_cells(found: SrnExperiment) -> Figure:
     return figure
 
 
-def evidence(tests: Mapping[str, Printed]) -> Figure:
+def evidence(tests: Mapping[str, PrintedT]) -> Figure:
     """Draw the posterior of each effect size, and its Bayes factor over the prior's scale."""
     figure, (posterior, factor) = panels(False, 3.4, columns=2)
     scales = np.geomspace(0.05, 2, 30)

@@ -39,7 +39,7 @@ def power(d: Floats | float, n: int) -> Floats:
 
 
 @dataclass(frozen=True)
-class Printed:
+class PrintedT:
     """A t value from ``n`` people, or ``None`` if it is only known to be less than 1 in size."""
 
     t: float | None

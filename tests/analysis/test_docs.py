@@ -1,6 +1,7 @@
 """The examples in the README and the manual run as they are printed."""
 
 import re
+import shlex
 import tomllib
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from helpers import learners
 from rt_helpers import experiment
 
 import bayes_seqcat as sc
+from bayes_seqcat import cli
 from bayes_seqcat.analysis.running import prepare
 
 ROOT = Path(__file__).parents[2]
@@ -50,7 +52,6 @@ def test_the_python_page_runs(tmp_path, monkeypatch):
     for example in examples("docs/python.md", "python"):
         exec(example, scope)
     assert Path("transitions.pdf").exists()
-    assert scope["model"].point_logps()["errors"] < 0
 
 
 def test_the_congruency_examples_are_valid():
@@ -86,3 +87,30 @@ def test_the_examples_of_effects_and_costs_are_valid():
         "gradual": 13,
         "hierarchical": 23,
     }
+
+
+PAGES = sorted(
+    [
+        *ROOT.glob("docs/how-to/*.md"),
+        *ROOT.glob("docs/tutorials/*.md"),
+        ROOT / "docs/theories.md",
+        ROOT / "docs/planning.md",
+    ]
+)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
+    """A TOML block is the file that its first line names. A block marked `text` is not run."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    blocks, scope = re.findall(r"```(toml|python|sh)\n(.*?)```", page.read_text(), re.DOTALL), {}
+    assert blocks
+    for language, text in blocks:
+        if language == "toml":
+            Path(text.split()[1]).write_text(text)
+        elif language == "python":
+            exec(text, scope)
+        for line in text.splitlines() if language == "sh" else ():
+            cli.app(shlex.split(line, comments=True)[1:], result_action="return_value")

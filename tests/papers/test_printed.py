@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from bayes_seqcat.papers import beesley, raijmakers
-from bayes_seqcat.papers.standardised import Printed, power
+from bayes_seqcat.papers.standardised import PrintedT, power
 
 
 @pytest.mark.parametrize(("f", "factor"), [(12.60, 35.8), (16.74, 208), (7.83, 4.35)])
 def test_default_bayes_factors(f, factor):
-    assert Printed(f**0.5, 100).bayes_factor() == pytest.approx(factor, rel=0.003)
+    assert PrintedT(f**0.5, 100).bayes_factor() == pytest.approx(factor, rel=0.003)
 
 
 @given(st.floats(-6, 6), st.integers(20, 300), st.floats(0.1, 1.5))
@@ -23,13 +23,13 @@ def test_the_grid_equals_the_integral_over_g(t, n, scale):
 
     marginal = integrate.quad(lambda u: given_g(np.exp(u)) * np.exp(u), -15, 25, epsabs=0)[0]
     expected = marginal / (1 + t * t / (n - 1)) ** (-n / 2)
-    assert Printed(t, n).bayes_factor(scale) == pytest.approx(expected, rel=0.002)
+    assert PrintedT(t, n).bayes_factor(scale) == pytest.approx(expected, rel=0.002)
 
 
 def test_f_below_one_averages_over_the_values_it_could_be():
     ts = np.linspace(-0.995, 0.995, 200)
-    each = [Printed(t, 100).bayes_factor() for t in ts]
-    censored = Printed(None, 100).bayes_factor()
+    each = [PrintedT(t, 100).bayes_factor() for t in ts]
+    censored = PrintedT(None, 100).bayes_factor()
     assert censored == pytest.approx(np.average(each, weights=stats.t.pdf(ts, 99)), rel=1e-4)
     assert 0.11 < censored < 0.18
 
