@@ -31,7 +31,9 @@ def analysis(family: str) -> tuple[Any, Any]:
     model = sc.CongruencyModel(
         family=family, time="none", practice=False, persons="uncorrelated", residual="shared"
     )
-    spec = base.congruency.model_copy(update={"models": (model,), "stimulus": ()})
+    spec = base.congruency.model_copy(
+        update={"models": (model,), "stimulus": (), "accounts": False, "srn": None}
+    )
     return sc.Analysis(data=base.data, congruency=spec), sc.datasets.load("barth2019-exp3")
 
 

@@ -11,8 +11,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
@@ -21,8 +22,9 @@ import numpy as np
 type Contender = Callable[[str, int], dict[str, Any] | None]
 
 EFFORTS = 5
-# A peer whose first run takes longer than this is run only once.
-LONG_SECONDS = 60
+# A peer that takes longer than this is timed only once.
+LONG_SECONDS = 15
+HEADINGS = "| Case | Contender | Warm, s | Ratio | Cold, s | Process, s | R-hat | ESS | Gap |"
 MAX_RHAT, MIN_ESS = 1.01, 1000
 
 
@@ -57,14 +59,20 @@ def _meets(run: dict[str, Any]) -> bool:
     return bool(run["max_rhat"] <= MAX_RHAT and run["min_ess"] >= MIN_ESS)
 
 
-def compare(contenders: dict[str, Contender], case: str, runs: int, ladder: bool) -> None:
-    """Print one table. With ``ladder``, each gets the shortest run that meets the criteria."""
-    print(f"\n{case}\n")
-    print(
-        "| | Cold, s | Warm, s (range) | Whole process, s | R-hat | ESS | ESS/s | Ratio | Gap,"
-        " SDs |"
-    )
-    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
+def record(name: str, lines: list[str]) -> None:
+    """With ``RECORD`` set, put a table between its two marks in the manual."""
+    if os.environ.get("RECORD"):
+        mark, page = f"<!-- {name} -->", Path(__file__).parents[1] / "docs" / "speed.md"
+        before, _, after = page.read_text("utf-8").split(mark)
+        page.write_text("\n".join([before + mark, "", *lines, "", mark + after]), "utf-8")
+
+
+def _shown(value: float, form: str) -> str:
+    return "" if np.isnan(value) else format(value, form)
+
+
+def compare(contenders: dict[str, Contender], case: str, runs: int, ladder: bool) -> Iterator[str]:
+    """Give one row each. With ``ladder``, each gets the shortest run that meets the criteria."""
     ours = None
     for name in contenders:
         with tempfile.TemporaryDirectory() as cache:
@@ -73,18 +81,20 @@ def compare(contenders: dict[str, Contender], case: str, runs: int, ladder: bool
                 continue
             while ladder and not _meets(last) and effort + 1 < EFFORTS:
                 last = _spawn(name, case, effort := effort + 1, cache)
-            once = ours and cold["seconds"] > LONG_SECONDS
-            warm = [last] if once else [_spawn(name, case, effort, cache) for _ in range(runs)]
+            slow = ours and cold["seconds"] > LONG_SECONDS
+            warm = (
+                [last] if slow and (effort or not ladder) else [_spawn(name, case, effort, cache)]
+            )
+            if not (once := ours and warm[0]["seconds"] > LONG_SECONDS):
+                warm += [_spawn(name, case, effort, cache) for _ in range(runs - 1)]
         times, last = [run["seconds"] for run in warm], warm[-1]
         ours = ours or {**last, "seconds": np.median(times)}
         gap = np.max(np.abs(np.subtract(last["mean"], ours["mean"])) / ours["sd"])
-        print(
-            f"| {name} | {cold['seconds']:.1f} | {np.median(times):.2f} ({min(times):.2f} to"
-            f" {max(times):.2f}) | {np.median([run['process'] for run in warm]):.1f} |"
-            f" {last['max_rhat']:.3f} | {last['min_ess']:,.0f} |"
-            f" {last['min_ess'] / np.median(times):,.1f} | {np.median(times) / ours['seconds']:.1f}"
-            f" | {gap:.2f} |",
-            flush=True,
+        warmth = f"{np.median(times):.2f}" + f" ({min(times):.2f} to {max(times):.2f})" * (not once)
+        yield (
+            f"| {case} | {name} | {warmth} | {np.median(times) / ours['seconds']:.1f} |"
+            f" {cold['seconds']:.1f} | {np.median([run['process'] for run in warm]):.1f} |"
+            f" {_shown(last['max_rhat'], '.3f')} | {_shown(last['min_ess'], ',.0f')} | {gap:.2f} |"
         )
 
 
@@ -103,5 +113,10 @@ def main(
             print(f"{name} is skipped: {package} is not installed.")
         elif package == "bayes_seqcat" or not named or name in named:
             chosen[name] = function
+    lines = [HEADINGS, "|---|---|" + "--:|" * 7]
+    print(*lines, sep="\n")
     for case in [case for case in cases if case in sys.argv[1:]] or cases:
-        compare(chosen, case, int(os.environ.get("RUNS", "3")), ladder)
+        for line in compare(chosen, case, int(os.environ.get("RUNS", "3")), ladder):
+            lines.append(line)
+            print(line, flush=True)
+    record(Path(sys.argv[0]).stem, lines)

@@ -1,4 +1,4 @@
-"""A four-state latent Markov model, beside NumPyro and a PyTensor scan.
+"""A four-state latent Markov model, beside NumPyro, CmdStan and a PyTensor scan.
 
     uv run --group peers python benchmarks/markov.py [CASE ...] [PEER ...]
 
@@ -7,7 +7,10 @@ pay nothing for a search and need no relabelling. Each gets the shortest run of 
 that meets the criteria. The second row is the longer run that bayes_seqcat makes by default.
 """
 
+import json
 import os
+import shutil
+import subprocess
 from functools import cache, partial
 from pathlib import Path
 from time import perf_counter
@@ -159,11 +162,50 @@ def pytensor_scan(case: str, effort: int) -> dict[str, Any]:
     return measure(draws, perf_counter() - began)
 
 
+def cmdstan(case: str, effort: int) -> dict[str, Any]:
+    """Stan's ``hmm_marginal``, with one process per chain. Its cache is the compiled program."""
+    import pandas as pd
+
+    start, folder = dict(np.load(shared_file(case))), Path(os.environ["NUMBA_CACHE_DIR"]).parent
+    counts, (tune, total) = start.pop("counts"), LENGTHS[effort]
+    data = {**dict(zip("TNC", counts.shape, strict=True)), "K": STATES}
+    began = perf_counter()
+    if not (program := folder / "hmm_marginal").exists():
+        source = shutil.copy(Path(__file__).with_name("hmm_marginal.stan"), folder)
+        subprocess.run(["cmdstan_model", source], check=True, capture_output=True)
+    (folder / "data.json").write_text(
+        json.dumps({**data, "counts": counts.transpose(1, 2, 0).tolist()})
+    )
+    (folder / "start.json").write_text(json.dumps({k: v.tolist() for k, v in start.items()}))
+    options = (
+        f"sample num_warmup={tune} num_samples={total // 2} data file=data.json init=start.json"
+    )
+    chains = [
+        subprocess.Popen(
+            [program, *f"{options} id={k} random seed=1 output file={k}.csv".split()],
+            cwd=folder,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        for k in (1, 2)
+    ]
+    if any([chain.wait() for chain in chains]):  # noqa: C419 - every chain is waited for
+        raise RuntimeError("CmdStan failed.")
+    tables = [pd.read_csv(folder / f"{k}.csv", comment="#") for k in (1, 2)]
+    columns = [
+        ".".join([n, *(str(i + 1) for i in at)])
+        for n, v in start.items()
+        for at in np.ndindex(v.shape)
+    ]
+    return measure(np.array([table[columns] for table in tables]), perf_counter() - began)
+
+
 if __name__ == "__main__":
     contenders = {
         "bayes_seqcat": (seqcat, "bayes_seqcat"),
         "bayes_seqcat, defaults": (partial(seqcat, defaults=True), "bayes_seqcat"),
         "NumPyro": (numpyro_unrolled, "numpyro"),
+        "CmdStan": (cmdstan, "cmdstan_model"),
         "scan": (pytensor_scan, "pytensor"),
     }
     main(contenders, ["five-four", "balance8"])

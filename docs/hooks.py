@@ -8,4 +8,4 @@ from bayes_seqcat.cli import app
 def on_page_markdown(markdown: str, page: Any, **_: Any) -> str:
     """Replace the placeholder."""
     is_commands = page.file.src_uri == "reference/commands.md"
-    return app.generate_docs(include_hidden=False, generate_toc=False) if is_commands else markdown
+    return app.generate_docs() if is_commands else markdown

@@ -9,9 +9,15 @@ from bayes_seqcat.data.labels import NUMBER, canonical
 from bayes_seqcat.data.measures import RIGHT, WRONG
 from bayes_seqcat.data.table import Table
 
-CONGRUENT = {"t", "con", "cong", "congruent", "compatible", "regular", "training", "same"}
-INCONGRUENT = {"c", "inc", "incon", "incong", "incongruent", "incompatible", "irregular", "control"}
-INCONGRUENT |= {"different"}
+# Labels of the two types of trial, the surest first. Beside those, "control" is neutral.
+TYPES = (
+    ({"con", "cong", "congruent"}, {"inc", "incon", "incong", "incongruent"}),
+    ({"compatible"}, {"incompatible"}),
+    ({"regular"}, {"irregular"}),
+    ({"same"}, {"different"}),
+    ({"c"}, {"i"}),
+    ({"training", "t"}, {"control", "c"}),
+)
 # For each part, patterns for a column's name in lower case. An earlier pattern is better evidence.
 NAMES = {
     "participant": (
@@ -78,15 +84,20 @@ class Columns:
                 return [c for c in found if self.filled(c) > max(map(self.filled, found)) / 4]
         return []
 
-    def types(self) -> list[str]:
-        """Give the columns that hold both a congruent and an incongruent label."""
-        return [
-            c
-            for c in self.table.cells
-            if self.values(c) & CONGRUENT
-            and self.values(c) & INCONGRUENT
-            and len(self.values(c)) <= 4
-        ]
+    def types(self) -> dict[str, dict[str, list[str]]]:
+        """Give the columns with the surest labels for both types of trial, and those labels."""
+        few = {c: self.table.levels(c) for c in self.table.cells if len(self.values(c)) <= 4}
+        for sides in TYPES:
+            found = {
+                column: {
+                    kind: [level for level in levels if canonical(level) in side]
+                    for kind, side in zip(["congruent", "incongruent"], sides, strict=True)
+                }
+                for column, levels in few.items()
+            }
+            if found := {column: own for column, own in found.items() if all(own.values())}:
+                return found
+        return {}
 
     def practice(self) -> tuple[dict[str, list[str]], list[str]]:
         """Give the labels that mark practice, by column, and the counters that only it fills."""

@@ -58,7 +58,7 @@ def _refuse_foreign(folder: Path, names: list[str], written: dict[str, list[str]
             )
 
 
-def check_folder(folder: Path) -> None:
+def check_folder(folder: Path, with_fits: bool = False) -> None:
     """Raise an error now if the results could not be written later."""
     existing = next(path for path in [folder, *folder.resolve().parents] if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
@@ -67,7 +67,9 @@ def check_folder(folder: Path) -> None:
     subfolders = [] if (folder / PRIVATE).is_dir() else ["tables", "figures", "fits"]
     # Another run lists its files before it moves them in, so look first and read the list second.
     present = [name for name in [*PAGES, *subfolders] if os.path.lexists(folder / name)]
-    _refuse_foreign(folder, present, _written(folder))
+    _refuse_foreign(folder, present, written := _written(folder))
+    if not with_fits and any(name.startswith("fits/") for name in written or ()):
+        raise InputError(f"{folder} holds an analysis and its fits. Choose another output folder.")
 
 
 def _set_aside(path: Path) -> None:

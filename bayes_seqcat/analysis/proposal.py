@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from bayes_seqcat.analysis.columns import CONGRUENT, INCONGRUENT, Columns, rate_header
+from bayes_seqcat.analysis.columns import Columns, rate_header
 from bayes_seqcat.analysis.running import prepare
 from bayes_seqcat.analysis.spec import Analysis, checked
 from bayes_seqcat.data.formats import open_sheet
-from bayes_seqcat.data.labels import canonical, sort_in_time
-from bayes_seqcat.data.reading import paths, read
+from bayes_seqcat.data.labels import sort_in_time
+from bayes_seqcat.data.reading import DECIMAL_COMMA, paths, read
 from bayes_seqcat.data.selection import select
 from bayes_seqcat.data.spec import Data
+from bayes_seqcat.data.templates import fields
 from bayes_seqcat.errors import InputError, quoted
 
 UNSURE = "# UNSURE:"
@@ -76,11 +77,19 @@ def propose(patterns: Sequence[str], folder: Path, sheet: str | None = None) -> 
     shared = [c for c in header if c and all(sheet.header.count(c) == 1 for sheet in sheets)]
     if len(files) > 1:
         source = source.model_copy(update={"file_name": _file_name(files)})
-        shared.append("file")
+        shared += fields(source.file_name or "")
     columns = Columns(read(source, shared))
+    with_commas = columns.named(
+        "rt",
+        lambda c: not columns.numeric(c) and any(map(DECIMAL_COMMA.fullmatch, columns.values(c))),
+    )
+    if with_commas:
+        data.note(f"the commas in {quoted(with_commas)} are taken to mark decimals.", UNSURE)
+        data.set("decimal", ",", "as in 612,5")
+        columns = Columns(read(source.model_copy(update={"decimal": ","}), shared))
 
     _participant(data, columns, source)
-    types = columns.types()
+    types = list(columns.types())
     rt, correct = (
         columns.named("rt", columns.numeric),
         columns.named("correct", lambda c: columns.accuracy(c) and columns.binary(c)),
@@ -91,6 +100,8 @@ def propose(patterns: Sequence[str], folder: Path, sheet: str | None = None) -> 
     )
     columns = Columns(select(columns.table, selection, None))
     by_trial = bool(types and rt)
+    if types and not rt:
+        data.note(f"{quoted(types)} holds trial types, but no column clearly holds RTs.", UNSURE)
     item = _order(data, columns, by_trial)
     family = (
         _congruency(columns, types, rt, correct)
@@ -135,11 +146,10 @@ def _comment(mark: str, text: str) -> str:
 
 
 def _file_name(files: dict[str, Path]) -> str:
-    return (
-        "{file}"
-        if len({path.name for path in files.values()}) > 1
-        else "{file}/" + next(iter(files.values())).name
-    )
+    names = {path.name for path in files.values()}
+    if len(names) == len(files):
+        return "{file}"
+    return "{folder}/{file}" if len(names) > 1 else "{file}/" + names.pop()
 
 
 def _participant(data: _Draft, columns: Columns, source: Data) -> None:
@@ -155,6 +165,13 @@ def _participant(data: _Draft, columns: Columns, source: Data) -> None:
         data.note("no column tells people apart, so each file is taken to be one person.", UNSURE)
         data.set("file_name", source.file_name, "makes a column from each file's name")
         found = ["file"]
+        if "{folder}" in source.file_name:
+            data.note(
+                "files of one name are taken to be sessions. If the folders are people or groups,"
+                " change this.",
+                UNSURE,
+            )
+            data.options["sessions"] = ["folder"]
     data.one("participant", found, "who each row belongs to")
     if not found:
         data.note(
@@ -190,7 +207,7 @@ def _order(data: _Draft, columns: Columns, by_trial: bool) -> str | None:
     session, block, trial, item = (
         columns.named(p, complete)[:1] for p in ("session", "block", "trial", "item")
     )
-    restart = session + block * by_trial
+    restart = data.options.get("sessions", []) + session + block * by_trial
     counters = [c for c in block + trial if sort_in_time(table.levels(c))]
     if restart:
         data.set("restart", restart, "a change here begins a new series")
@@ -221,9 +238,7 @@ def _congruency(columns: Columns, types: list[str], rt: list[str], correct: list
     if len(types) > 1:
         draft.note(f"the trial type could be any of {quoted(types)}. Set `type`.", UNSURE)
     else:
-        levels = columns.table.levels(types[0])
-        sides = {"congruent": CONGRUENT, "incongruent": INCONGRUENT}
-        kinds = {k: [v for v in levels if canonical(v) in words] for k, words in sides.items()}
+        kinds = columns.types().get(types[0], {})
         draft.set("type", {"column": types[0], **kinds}, "any other value is a neutral trial")
     draft.one("stimulus", columns.named("stimulus"), "the stimulus, for finding repetitions")
     return draft

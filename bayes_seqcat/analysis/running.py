@@ -59,7 +59,7 @@ def run(
     if not isinstance(analysis, Analysis):
         analysis = Analysis.read(analysis)
     if out is not None:
-        check_folder(out := Path(out))
+        check_folder(out := Path(out), with_fits=True)
     with Display(progress) as display:
         display.stage("data")("reading and checking", None)
         frame, training = _simulated(analysis, frame, training)

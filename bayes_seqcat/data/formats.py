@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from io import StringIO
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import pandas as pd
 
+from bayes_seqcat.data.labels import canonical
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.errors import InputError, choices, quoted
 
@@ -61,15 +62,20 @@ def r_objects(path: Path, **options: Any) -> dict[str, Any]:
     return found if isinstance(found, dict) else {path.stem: found}
 
 
-def _spss(path: Path) -> dict[str, Any]:
+def _spss(path: Path, data: Data) -> dict[str, Any]:
+    """Give value labels in place of codes, except for the codes that mark missing values."""
     import pyreadstat
 
-    return {
-        path.stem: pyreadstat.read_sav(path, apply_value_formats=True, formats_as_category=False)[0]
-    }
+    frame, about = pyreadstat.read_sav(path)
+    marks = data.missing.values() if isinstance(data.missing, dict) else [data.missing]
+    missing = {canonical(mark) for own in marks for mark in own}
+    for column, labels in about.variable_value_labels.items():
+        named = {code: text for code, text in labels.items() if canonical(str(code)) not in missing}
+        frame[column] = frame[column].map(lambda code, named=named: named.get(code, code))
+    return {path.stem: frame}
 
 
-def _workbook(path: Path) -> dict[str, Any]:
+def _workbook(path: Path, _data: Data) -> dict[str, Any]:
     from python_calamine import load_workbook
 
     with load_workbook(path) as book:
@@ -79,15 +85,15 @@ def _workbook(path: Path) -> dict[str, Any]:
         }
 
 
-def _parquet(path: Path) -> dict[str, Any]:
+def _parquet(path: Path, _data: Data) -> dict[str, Any]:
     frame = pd.read_parquet(path, dtype_backend="numpy_nullable")
     return {path.stem: frame.reset_index(drop=not any(frame.index.names))}
 
 
-READERS: dict[str, Callable[[Path], dict[str, Any]]] = {
+READERS: dict[str, Callable[[Path, Data], dict[str, Any]]] = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"], _workbook),
     **dict.fromkeys([".sav", ".zsav"], _spss),
-    **dict.fromkeys([".rda", ".rdata", ".rds"], r_objects),
+    **dict.fromkeys([".rda", ".rdata", ".rds"], lambda path, _: r_objects(path)),
     **dict.fromkeys([".parquet", ".pq"], _parquet),
 }
 
@@ -96,7 +102,7 @@ def open_sheet(path: Path, name: str, data: Data, rate: Rating) -> Sheet:
     """Open a file, which messages call ``name``, at the table and the row that ``rate`` prefers."""
     reader = READERS.get(path.suffix.lower())
     try:
-        content: Any = reader(path) if reader else _decoded(path, name, data.encoding)
+        content: Any = reader(path, data) if reader else _decoded(path, name, data.encoding)
     except InputError:
         raise
     except Exception as error:  # the libraries' errors share no narrower base
@@ -179,18 +185,26 @@ def _of_rows(
     given = list(data.header) or next(rows)[1]
     header, width = [cell.strip() for cell in given], _width(given)
 
+    def refuse(line: int, cells: int) -> NoReturn:
+        raise InputError(
+            f"{name}, line {line}: the row has {cells} cells, but the header has {len(header)}.\n"
+            "Look for a stray or missing separator, or a note."
+        )
+
     def columns(positions: list[int]) -> pd.DataFrame:
-        kept, lines, needed = [], [], max(positions, default=0)
+        kept, lines, short, needed = [], [], [], max(positions, default=0)
         for line, row in rows:
             if row == given or not "".join(row).strip():
                 continue
-            if len(row) != width and (len(row) <= needed or "".join(row[len(header) :]).strip()):
-                raise InputError(
-                    f"{name}, line {line}: the row has {len(row)} cells, but the header has"
-                    f" {len(header)}.\nLook for a stray or missing separator, or a note."
-                )
+            if len(row) != width:
+                if len(row) <= needed or "".join(row[len(header) :]).strip():
+                    refuse(line, len(row))
+                short += [(line, len(row))] * (len(row) < width)
             kept.append([row[i] for i in positions])
             lines.append(line)
+        # Some programs drop empty cells from the end of every row. A rare short row has lost one.
+        if short and (separator == " " or len(short) < len(kept) / 10):
+            refuse(*short[0])
         return pd.DataFrame(kept, lines, range(len(positions)), dtype=object)
 
     return Sheet(header, columns, rating, separator)

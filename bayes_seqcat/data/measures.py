@@ -7,7 +7,17 @@ from bayes_seqcat.data.spec import Accuracy
 from bayes_seqcat.data.table import Table
 from bayes_seqcat.errors import InputError
 
-RIGHT, WRONG = ("1", "true", "yes", "correct"), ("0", "false", "no", "incorrect", "error")
+RIGHT, WRONG = (
+    ("1", "true", "yes", "correct", "right"),
+    (
+        "0",
+        "false",
+        "no",
+        "incorrect",
+        "error",
+        "wrong",
+    ),
+)
 LARGEST_MEDIAN_IN_SECONDS = 20
 
 

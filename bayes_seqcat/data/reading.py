@@ -12,6 +12,7 @@ import pandas as pd
 
 from bayes_seqcat.data import datasets, templates
 from bayes_seqcat.data.formats import Sheet, as_text, of_frame, open_sheet, refuse_long
+from bayes_seqcat.data.labels import canonical
 from bayes_seqcat.data.selection import select
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.data.table import Table
@@ -20,6 +21,7 @@ from bayes_seqcat.errors import InputError, choices
 MISSING = {"", "na", "nan", "n/a", "#n/a", "#null!", "none", "null", "undefined", ".", "[]"}
 SIMULATED_MARK = "simulated"
 DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")
+THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]+)?")
 # PsychoPy logs the keys and the times of all presses as lists.
 PRESSES = re.compile(r"""\[(('[^']*'|"[^"]*"|[0-9.]+)(, ?|(?=\])))+\]""")
 
@@ -92,10 +94,12 @@ def paths(patterns: Sequence[str]) -> dict[str, Path]:
 
 def _from_files(data: Data, wanted: list[str]) -> list[pd.DataFrame]:
     files, parts, rows = paths(data.files), [], 0
-    if len(files) > 1 and not (data.participant or data.file_name or data.order or data.restart):
+    if len(files) > 1 and not (data.participant or data.file_name):
         raise InputError(
-            f"There are {len(files)} files and no `participant`. Name its column or, if each file"
-            ' is one person, set `file_name = "{id}"` and `participant = "id"` under [data].'
+            f"There are {len(files)} files and no `participant`. Name its column under [data].\nIf"
+            ' each file is one person, set `file_name = "{id}"` and `participant = "id"`; if'
+            ' each is a session of one person, `file_name = "{session}"` and `restart ='
+            ' ["session"]`.'
         )
     names = {name.casefold() for name in wanted}
 
@@ -119,8 +123,10 @@ def _cells(
     positions = _positions(sheet.header, own, where)
     wide = templates.wide_columns(data.wide, sheet.header, positions, where)
     both = sheet.columns([*positions, *wide])
-    if sheet.separator == ";":
-        both = both.map(_with_point)
+    if sheet.separator == ";" or (sheet.separator and data.decimal == ","):
+        for k, position in enumerate([*positions, *wide]):
+            place = f'{source}, column "{sheet.header[position]}"'
+            both[k] = both[k].map(_continental(both[k].unique(), data.decimal, place))
     cells = both.iloc[:, : len(own)].set_axis(own, axis=1).assign(**given)
     if wide:
         refuse_long(len(cells) * len(wide) // len(data.wide), where)
@@ -154,6 +160,21 @@ def _with_point(text: str) -> str:
     return text.replace(",", ".") if DECIMAL_COMMA.fullmatch(text.strip()) else text
 
 
+def _continental(cells: Sequence[str], decimal: str | None, place: str) -> dict[str, str]:
+    """Respell numbers with decimal commas, whose points may then group thousands."""
+    texts = [cell.strip() for cell in cells]
+    dotted = [text for text in texts if re.fullmatch(r"[+-]?[0-9.]*\.[0-9,]+", text)]
+    if decimal != "." and dotted and all(map(THOUSANDS.fullmatch, dotted)):
+        if decimal == "," or any(re.search("[0-9],[0-9]", text) for text in texts):
+            texts = [t.replace(".", "") if THOUSANDS.fullmatch(t) else t for t in texts]
+        elif any(re.fullmatch("[1-9][0-9]{2}", text) for text in texts):
+            raise InputError(
+                f'{place}: the point in "{dotted[0]}" may mark thousands or decimals.\nUnder'
+                ' [data], set `decimal = ","` for the first, or `decimal = "."` for the second.'
+            )
+    return dict(zip(cells, map(_with_point, texts), strict=True))
+
+
 def _pressed(text: str, which: str | None) -> str:
     """Take one press from a list. Of several, only if the analysis says which."""
     if not (text.startswith("[") and PRESSES.fullmatch(text)):
@@ -172,7 +193,7 @@ def _missing(column: str, data: Data, labels: Mapping[str, Sequence[str]]) -> se
         for given in (data.keep, data.drop, data.levels, labels)
         for label in given.get(column, ())
     ]
-    return (MISSING | {mark.strip().casefold() for mark in marks}) - {n.casefold() for n in named}
+    return (MISSING | {canonical(_with_point(mark)) for mark in marks}) - set(map(canonical, named))
 
 
 def _as_text(column: pd.Series, data: Data, missing: set[str]) -> pd.Categorical:
@@ -186,6 +207,6 @@ def _as_text(column: pd.Series, data: Data, missing: set[str]) -> pd.Categorical
         )
     texts = [_pressed(as_text(value), data.presses) for value in values]
     texts = list(map(_with_point, texts)) if data.decimal == "," else texts
-    known = [None if {t.casefold(), t.removesuffix(".0")} & missing else t for t in texts]
+    known = [None if canonical(t) in missing else t for t in texts]
     merged, labels = pd.factorize(np.array(known, dtype=object))
     return pd.Categorical.from_codes(np.append(merged, -1)[codes], labels, ordered=ordered)

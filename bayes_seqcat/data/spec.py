@@ -105,7 +105,7 @@ class Data(Spec):
     presses: Literal["first", "last"] | None = None
     levels: dict[str, Labels] = {}
     missing: dict[str, Labels] | Labels = ()
-    decimal: Literal[".", ","] = "."
+    decimal: Literal[".", ","] | None = None
     encoding: str | None = None
     simulated: bool = False
 
@@ -126,6 +126,12 @@ class Data(Spec):
             *marked,
         ]
 
+    @property
+    def settled(self) -> "Data":
+        """These options for a table that has been read, reshaped and selected already."""
+        kept = {"participant", "order", "restart", "levels", "missing", "decimal", "simulated"}
+        return Data(**self.model_dump(include=kept))
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
@@ -141,8 +147,9 @@ class Data(Spec):
             raise ValueError("Give `files` or `dataset`, not both.")
         if len({frozenset(FIELD.findall(template)) for template in self.wide.values()}) > 1:
             raise ValueError("Every response in `wide` needs the same names in braces.")
-        if self.wide and not self.participant:
-            raise ValueError("`wide` needs `participant`, the column that names each row's person.")
+        made = {field for template in self.wide.values() for field in FIELD.findall(template)}
+        if made and not (self.participant and made & set(self.order)):
+            raise ValueError("`wide` needs `participant`, and a name from its braces in `order`.")
         if isinstance(self.missing, tuple) and {"0", "1", "0.0", "1.0"} & set(self.missing):
             raise ValueError(
                 "0 and 1 are also answers, so say which column they are missing in, as in"

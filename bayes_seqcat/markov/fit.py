@@ -11,7 +11,6 @@ import xarray as xr
 
 from bayes_seqcat.arrays import Floats, Ints
 from bayes_seqcat.data.reading import SIMULATED_MARK, read
-from bayes_seqcat.data.spec import Data
 from bayes_seqcat.data.table import Table
 from bayes_seqcat.inference.fit import Fit, FitRecord
 from bayes_seqcat.inference.predictive import check_table
@@ -206,19 +205,7 @@ class MarkovFit(Fit):
         data, markov = self.record.data, self.record.markov
         if frame is None:
             return self._by_row(self.table, self.observations, self.decoding)
-        data = Data(
-            **data.model_dump(
-                include={
-                    "participant",
-                    "order",
-                    "restart",
-                    "levels",
-                    "missing",
-                    "decimal",
-                    "simulated",
-                }
-            )
-        )
+        data = data.settled
         table = read(
             data,
             needed_columns(data, markov.model_copy(update={"models": (self.record.model,)})),

@@ -43,8 +43,10 @@ def reanalyse(
     """
     out, found = Path(out), dict[str, Finding]()
     public = [name for name in ready() if real_data and Analysis.read(name).data.dataset]
-    for folder in ["", *public, *PAPERS, *(f"{name}/{STAND_IN}" for name in PAPERS)]:
+    for folder in ["", *PAPERS]:
         check_folder(out / folder)
+    for folder in [*public, *(f"{name}/{STAND_IN}" for name in PAPERS)]:
+        check_folder(out / folder, with_fits=True)
     with Display(progress) as display:
         if public:
             display.stage("public data")("fitting and writing, which takes some minutes", None)

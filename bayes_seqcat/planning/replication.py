@@ -29,6 +29,9 @@ CLASSICAL = {
     "sequence_effect_by_half_ms[second half]": ("second_half", "interaction"),
     "sequence_effect_change_ms": ("half_by_interaction",),
 }
+# The upper ends of the quantities that are positive.
+BOUNDED = dict.fromkeys(["initial", "transition", "probability", "error"], 1.0)
+BOUNDED |= dict.fromkeys(["person_sd", "sigma", "tau", "shift", "threshold_ms"], np.inf)
 STATE_DIMENSIONS = ("state", "from_state", "to_state", "pattern_state")
 
 
@@ -63,6 +66,13 @@ def replicate(job: Job, scenario: str, design: dict[str, int], seed: int) -> dic
     for name, null in quantities.items():
         if name not in estimates.index:
             raise PlanError(f'`quantities` names "{name}". {choices(name, estimates.index)}')
+        if null <= 0 < BOUNDED.get(name.split("[")[0], 0) or null >= BOUNDED.get(
+            name.split("[")[0], np.inf
+        ):
+            raise PlanError(
+                f'No interval for "{name}" can hold {null:g}. Give a null value inside its range,'
+                f' as in `quantities = {{ "{name}" = 0.1 }}`.'
+            )
         row = estimates.loc[name]
         found["detected"][name] = {
             "bayesian": converged and not row["lower"] <= null <= row["upper"]

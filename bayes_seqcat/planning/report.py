@@ -22,7 +22,9 @@ def _sizes(frame: pd.DataFrame) -> list[str]:
 
 
 def _design(row: Any) -> str:
-    return listed(f"{row[name]:,} {name}" for name in SIZES if name in row)
+    return listed(
+        f"{row[name]:,} {name}{' per block' * (name == 'trials')}" for name in SIZES if name in row
+    )
 
 
 def _with_se(row: Any, value: str, se: str = "se", digits: int = 2) -> str:
@@ -49,22 +51,22 @@ def smallest_designs(power: pd.DataFrame, target: float) -> pd.DataFrame:
     ]
 
 
+def _reached(row: Any, target: float) -> str:
+    test, design, power = f"The {TESTS[row['test']]} test", _design(row), _with_se(row, "power")
+    if row["no_effect"]:
+        return f"{test} finds an effect that is not there at a rate of {power}, with {design}."
+    if row["reaches"]:
+        return f"{test} reaches power {target:g} with {design}, at {power}."
+    return f"{test} stays below power {target:g}; its best is {power}, with {design}."
+
+
 def _power(job: Job, tables: Tables) -> tuple[list[str], list[Block]]:
     power, target, answer = tables["power"], job.plan.target, []
     several = power["scenario"].nunique() > 1
     for (scenario, quantity), rows in tables["smallest_designs"].groupby(
         ["scenario", "quantity"], sort=False
     ):
-        parts = [
-            f"The {TESTS[row['test']]} test "
-            + (
-                f"reaches power {target:g} with"
-                if row["reaches"]
-                else f"never reaches power {target:g}; the best is"
-            )
-            + f" {_design(row)}, at {_with_se(row, 'power')}."
-            for row in rows.to_dict("records")
-        ]
+        parts = [_reached(row, target) for row in rows.to_dict("records")]
         answer.append(f"For {quantity}{f' under “{scenario}”' * several}: {' '.join(parts)}")
     titled = power.assign(
         title=(power["scenario"] + ": ") * int(several) + power["quantity"],

@@ -102,7 +102,8 @@ def run_all(
     )
     for count, (key, outcome) in enumerate(results, len(tasks) - len(left) + 1):
         done[key] = outcome = json.loads(json.dumps(outcome))
-        if journal and not outcome.get("error", "").startswith("MemoryError"):
+        # Any other error may be the machine's, and is worth another try.
+        if journal and outcome.get("error", "InputError").startswith("InputError"):
             with journal.open("a", encoding="utf-8") as file:
                 file.write(f"\n{json.dumps([key, outcome, _digest(key, outcome)])}")
         progress(count / len(tasks))

@@ -54,6 +54,7 @@ class Job:
         family.pop("training", None)
         if self.stored:
             family.pop("simulation", None)
+            given["data"] = _opened(self.stored).record.data.settled.model_dump(exclude={"missing"})
         else:
             plan = family["simulation"] | self.plan.scenarios.get(scenario, {}) | design
             if self.analysis.markov:

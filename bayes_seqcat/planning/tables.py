@@ -54,6 +54,9 @@ def power(job: Job, outcomes: list[Outcome]) -> Rows:
         for test in (test for test in ("classical", "bayesian") if test in tests):
             detected = tests[test].eq(True)
             row = {"quantity": name, "test": test, **_share(detected.sum(), len(outcomes), "power")}
+            row["no_effect"] = bool(
+                len(estimates) and ((estimates["truth"] - null).abs() < 1e-9).all()
+            )
             if test == "classical" and "d" in tests:
                 row["d"] = tests["d"].astype(float).mean()
             elif test == "bayesian" and len(estimates):

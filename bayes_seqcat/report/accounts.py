@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bayes_seqcat.congruency.design import SRN
 from bayes_seqcat.congruency.fit import CongruencyFit
 from bayes_seqcat.inference.comparison import Comparison, compare
 from bayes_seqcat.report.congruency_answer import HEADLINE, direction
@@ -28,6 +29,8 @@ def answer(fits: Sequence[CongruencyFit]) -> str:
         return ""
     found = compare(list(accounts.values()))
     text = _separation(found, accounts)
+    if failed := [fit.name for fit in _accounts(fits) if not fit.trusted]:
+        text += f" That leaves out {listed(failed, quote=True)}, which failed the checks."
     if accounts[found.best or ""].record.model.account != "srn":
         return text
     text += (
@@ -51,8 +54,9 @@ def _separation(found: Comparison, fits: dict[str, CongruencyFit]) -> str:
         text = (
             f"The data favour the account “{best.name}”, in which the sequence effect is {claim}."
         )
-    if "proportion" in best.estimates.index and direction(best.estimates.loc["proportion"]) < 0:
-        text += f" But under “{best.name}” the proportion is negative, which that account denies."
+    for key, name in [("proportion", "proportion"), (f"coefficient[{SRN}]", "network's slope")]:
+        if key in best.estimates.index and direction(best.estimates.loc[key]) < 0:
+            text += f" But under “{best.name}” the {name} is negative, which that account denies."
     return f"{text} BIC is lowest for {listed(found.by_bic, quote=True)}."
 
 

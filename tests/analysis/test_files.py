@@ -107,3 +107,12 @@ def test_one_changed_byte_among_the_draws_is_noticed(tmp_path):
     path.write_bytes(stored)
     with pytest.raises(sc.InputError, match="damaged"):
         sc.load(path)
+
+
+def test_only_an_analysis_may_replace_stored_fits(tmp_path):
+    with staged(tmp_path) as scratch:
+        (scratch / "fits").mkdir()
+        (scratch / "fits" / "m.nc").write_text("a fit")
+    check_folder(tmp_path, with_fits=True)
+    with pytest.raises(sc.InputError, match="holds an analysis and its fits"):
+        sc.plan("jimenez2009-power", out=tmp_path)

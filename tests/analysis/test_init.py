@@ -124,3 +124,21 @@ def test_any_change_to_a_file_gives_an_analysis_or_a_clear_error(tmp_path, name,
     else:
         return
     assert message.startswith("a.toml")
+
+
+def test_sessions_in_folders_a_neutral_control_and_decimal_commas(tmp_path):
+    frame = experiment(participants=2, trials=150).drop(columns="block")
+    frame["type"] = (
+        frame["type"]
+        .map({"T": "congruent", "C": "incongruent"})
+        .mask(frame.index % 9 == 0, "control")
+    )
+    for (person, session), rows in frame.groupby(["id", frame.index // 150 % 2]):
+        (tmp_path / f"day{session}").mkdir(exist_ok=True)
+        rows.drop(columns="id").to_csv(
+            tmp_path / f"day{session}" / f"p{person}.txt", sep="\t", decimal=","
+        )
+    given = tomllib.loads(text := proposed(tmp_path, tmp_path / "day*" / "*.txt")[1])
+    assert (given["data"]["restart"], given["data"]["decimal"]) == (["folder"], ",")
+    assert given["congruency"]["type"]["incongruent"] == ["incongruent"]
+    assert "does not run" not in text

@@ -139,3 +139,13 @@ def test_data_against_the_network_and_priors_that_exclude_it_are_both_named():
     text = theory.answer(network.srn_check(fit))
     assert "the learning effect (below)" in text
     assert "do not cover" in text
+
+
+@pytest.mark.slow
+def test_data_opposite_to_the_network_are_not_said_to_support_it():
+    frame = learners(srn_ms=600).assign(rt=lambda f: 1200 - f["rt"])
+    models = [
+        sc.CongruencyModel(name=name, account=name, family="normal") for name in ("none", "srn")
+    ]
+    results = run(frame, models=models, stimulus="place", srn=SMALL, sampling=sc.Sampling(refits=0))
+    assert "network's slope is negative" in accounts.answer(list(results.values()))

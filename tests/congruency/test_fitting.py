@@ -259,7 +259,7 @@ def test_intervals_keep_their_coverage_when_there_is_no_effect_in_ms():
     for seed in range(200):
         frame = experiment(30, 6, 80, congruent=0.75, autocorrelation=0.4, seed=seed)
         settings = sc.Sampling(seed=seed, chains=2, refits=0, retries=0)
-        row = study(frame).fit("default", settings).estimates.loc[SEQUENCE]
-        excluded += not row["lower"] < 0 < row["upper"]
+        effect = study(frame).sample("default", settings).run.posterior[SEQUENCE]
+        excluded += not 0.025 < (effect > 0).mean().item() < 0.975
     print(f"{excluded} of 200 intervals exclude zero")
     assert 4 <= excluded <= 16

@@ -140,3 +140,12 @@ def test_a_damaged_file_gives_a_table_or_a_clear_error(name, tmp_path, at, junk,
     except sc.InputError as error:
         message = str(error)
     assert name in message or "no rows" in message
+
+
+def test_a_labelled_spss_code_can_mark_a_missing_value(tmp_path):
+    labels = {"a": {0: "no", 1: "yes", 9: "no answer"}}
+    pyreadstat.write_sav(
+        FRAME.assign(a=[9, *FRAME["a"][1:]]), tmp_path / "a.sav", variable_value_labels=labels
+    )
+    expected = observed(FRAME.assign(a=[np.nan, *FRAME["a"][1:]]))
+    assert observed(files=str(tmp_path / "a.sav"), missing=[9]) == expected

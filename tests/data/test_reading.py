@@ -43,6 +43,7 @@ def values(table):
         (CLEAN.replace("0.5", "[0.5]").replace("2,\n", "2,[]\n"), {}),
         (CLEAN.replace("0.5", '"[0.5, 0.7]"') + "7,3,1.3\n", {"presses": "first"}),
         (CLEAN.replace("7,3", "7,3,1.1\n7,3"), {"presses": "last"}),
+        (CLEAN.replace("2,\n", "2,999.00\n"), {"missing": [999]}),
         (CLEAN + "7,,9\n", {"present": "t"}),
         (CLEAN + "7,practice,9\n", {"drop": {"t": "Practice"}}),
         (gzip.compress(CLEAN.encode(), mtime=0), {"name": "data.csv.gz"}),
@@ -68,6 +69,8 @@ def test_files_as_people_save_them_read_alike(tmp_path, content, options):
         ("Title\nid,t,rt\n\n1,1,fast\n", 'data.csv, line 4: column "rt" holds "fast"'),
         ("id\tt\trt\n1\t1\t1,234\n", 'Set `decimal = ","`'),
         ("id,t,rt\n,1,1\n", "line 2.*belongs to nobody"),
+        ("id;t;rt\n1;1;987\n1;2;1.024\n", "may mark thousands or decimals"),
+        ("id,t,rt,age\n" + "1,1,5,20\n" * 20 + "1,2,20\n", "line 22: the row has 3 cells"),
         (CLEAN.encode("utf-16-le"), 'set `encoding = "utf-16-le"`'),
         ('id,t,rt\n1,1,"[0.4, 0.6]"\n', 'line 2.*\n.*`presses = "first"`'),
     ],
@@ -92,7 +95,8 @@ def test_globs_join_files_and_keep_selects_rows(tmp_path):
     for person, group in enumerate(["A", "b", "none"]):
         (tmp_path / f"p{person}.csv").write_text(f"group,rt\n{group},{person}\n")
     table = read(
-        sc.Data(files=str(tmp_path / "p*.csv"), order="rt", keep={"group": ["B", "none"]}), ["rt"]
+        sc.Data(files=str(tmp_path / "p*.csv"), file_name="{id}", keep={"group": ["B", "none"]}),
+        ["rt"],
     )
     assert (table.rows_read, list(table.numbers("rt")), table.place(0)) == (
         3,
@@ -100,9 +104,23 @@ def test_globs_join_files_and_keep_selects_rows(tmp_path):
         "p1.csv, line 2",
     )
     with pytest.raises(sc.InputError, match='`keep` names "C"'):
-        read(sc.Data(files=str(tmp_path / "p*.csv"), order="rt", keep={"group": "C"}), ["rt"])
+        read(sc.Data(files=str(tmp_path / "p*.csv"), file_name="{id}", keep={"group": "C"}), ["rt"])
 
 
 @given(st.lists(st.floats(-1e30, 1e30), min_size=1, max_size=5))
 def test_numbers_in_a_frame_arrive_exactly(numbers):
     assert list(read(sc.Data(), ["x"], pd.DataFrame({"x": numbers})).numbers("x")) == numbers
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "expected"),
+    [
+        (["512,5", "1.024"], {}, [512.5, 1024]),
+        (["987", "1.024"], {"decimal": ","}, [987, 1024]),
+        (["987", "1.024"], {"decimal": "."}, [987, 1.024]),
+        (["0.512", "1.024"], {}, [0.512, 1.024]),
+    ],
+)
+def test_points_between_semicolons(tmp_path, cells, options, expected):
+    content = "id;t;rt\n" + "".join(f"1;1;{cell}\n" for cell in cells)
+    assert list(read_bytes(tmp_path, content, **options).numbers("rt")) == expected

@@ -119,14 +119,16 @@ def test_power_counts_failures_and_errors_of_sign_and_size():
 @pytest.mark.usefixtures("here")
 def test_an_rt_plan_shows_experiments_that_could_not_be_fitted(tmp_path):
     stated = {"participants": 12, "blocks": 1, "congruent": 0.5, "sequence_ms": 150}
-    plan = sc.Plan(trials=[3, 100], replications=3, quantities=SEQUENCE)
-    one = rt_analysis(PLAIN, sampling=SETTLED, simulation=stated, rt_limits=[430, 5000])
+    plan = sc.Plan(participants=[1, 12], trials=[3, 100], replications=2, quantities=SEQUENCE)
+    one = rt_analysis(PLAIN, sampling=SETTLED, simulation=stated)
     sc.plan(one.model_copy(update={"plan": plan}), out=tmp_path, progress=False)
     results = json.loads((tmp_path / "results.json").read_text())
-    large = {row["test"]: row for row in results["power"] if row["trials"] == 100}
+    large = {
+        row["test"]: row for row in results["power"] if row["trials"] * row["participants"] == 1200
+    }
     assert set(large["bayesian"]) >= {"participants", "quantity", "test", "power", "se"}
     assert large["classical"]["power"] == 1
-    assert results["fits"][0]["errors"] > 0
+    assert results["fits"][0]["errors"] == 2
     assert "could not be fitted" in first_screen((tmp_path / "report.html").read_text())
 
 
@@ -156,6 +158,8 @@ def test_states_are_recovered_under_their_true_names_and_finished_experiments_su
     assert resumed.as_dict() == sc.plan(markov_plan(plan), progress=False).as_dict()
     assert resumed["fits"]["states_right"].item() > 0.9
     assert resumed["recovery"].set_index("quantity").loc["probability[high, a]", "rmse"] < 0.06
+    with pytest.raises(sc.InputError, match="null value inside its range"):
+        sc.plan(markov_plan({"quantities": "transition[low, high]"}), progress=False)
     with pytest.raises(sc.InputError, match='`quantities` names "nothing"'):
         sc.plan(markov_plan({"quantities": "nothing"}), progress=False)
 
@@ -173,13 +177,17 @@ def test_criteria_choose_the_generating_model():
 @pytest.mark.parametrize("family", ["markov", "congruency"])
 def test_a_stored_fit_is_simulated_at_other_sizes(family, tmp_path):
     stored, one, key = (
-        (fit(learners()), analysis(sampling=QUICK), "transition[S1, S2]")
+        (
+            fit(learners()),
+            analysis(sampling=QUICK, data=sc.Data(drop={"t": 99})),
+            "transition[S1, S2]",
+        )
         if family == "markov"
         else (rt_fit(experiment(), PLAIN), rt_analysis(PLAIN), SEQUENCE)
     )
     stored.save(tmp_path / "fit.nc")
     plan = sc.Plan(
-        fit=str(tmp_path / "fit.nc"), participants=[8, 100], replications=2, quantities=key
+        fit=str(tmp_path / "fit.nc"), participants=[8, 100], replications=2, quantities={key: 0.1}
     )
     results = sc.plan(one.model_copy(update={"plan": plan}), progress=False)
     small, large = results["power"].query("test == 'bayesian'")["width"]
