@@ -1,6 +1,7 @@
 """The ``seqcat`` command."""
 
 import sys
+from io import TextIOWrapper
 from pathlib import Path
 
 from cyclopts import App
@@ -248,6 +249,10 @@ def list_ready() -> None:
 
 def main() -> None:
     """Run a command. Bad input ends in one message and exit code 2."""
+    if isinstance(
+        sys.stdout, TextIOWrapper
+    ):  # a console may lack quotation marks, or users' letters
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except (InputError, OSError) as error:

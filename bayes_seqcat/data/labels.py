@@ -7,9 +7,13 @@ NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
 
 
 def canonical(label: str) -> str:
-    """Give one spelling for labels such as ``1`` and ``1.0``, or ``TRUE`` and ``true``."""
+    """Give one spelling for labels such as ``1`` and ``1.0``, or ``TRUE`` and ``true.``."""
     label = unicodedata.normalize("NFKC", label).strip()
-    return f"{float(label) + 0.0:.15g}" if NUMBER.fullmatch(label) else label.casefold()
+    return (
+        f"{float(label) + 0.0:.15g}"
+        if NUMBER.fullmatch(label)
+        else label.casefold().rstrip(".") or label
+    )
 
 
 def natural(label: str) -> tuple[object, ...]:

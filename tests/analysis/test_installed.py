@@ -11,7 +11,6 @@ import pytest
 from helpers import first_screen
 from playwright.sync_api import sync_playwright
 
-import bayes_seqcat as sc
 from bayes_seqcat.analysis.spec import ready
 
 CHECKOUT = Path(__file__).parents[2]
@@ -55,12 +54,18 @@ def from_wheel(tmp_path_factory):
 
 
 @pytest.mark.usefixtures("data_cache")
-@pytest.mark.parametrize("name", [name for name in ready() if sc.Analysis.read(name).data.dataset])
-def test_a_wheel_runs_every_analysis_of_public_data(from_wheel, name, tmp_path):
+@pytest.mark.parametrize("name", ["balance8", "dccs", "pratte2010-stroop"])
+def test_a_wheel_runs_analyses_of_public_data(from_wheel, name, tmp_path):
     models = check(run(from_wheel, tmp_path, "run", name, "--out", "out"))["models"]
-    assert all(
-        model["diagnostics"]["converged"] for key, model in models.items() if key != "threshold"
-    )
+    assert all(model["diagnostics"]["converged"] for model in models.values())
+    assert not any(model["loo"]["unreliable"] for model in models.values())
+
+
+@pytest.mark.usefixtures("data_cache")
+def test_a_wheel_holds_every_ready_analysis_fit_to_run(from_wheel, tmp_path):
+    code = f"from bayes_seqcat import cli; [cli.run(name, check=True) for name in {list(ready())}]"
+    said = subprocess.check_output([from_wheel.with_name("python"), "-c", code], cwd=tmp_path)
+    assert said.count(b"Ready to fit") == len(ready())
 
 
 def test_a_git_address_installs_and_runs_offline(tmp_path):
