@@ -12,7 +12,7 @@ import pandas as pd
 
 from bayes_seqcat.data import datasets, templates
 from bayes_seqcat.data.formats import Sheet, as_text, of_frame, open_sheet, refuse_long
-from bayes_seqcat.data.labels import canonical
+from bayes_seqcat.data.labels import NUMBER, canonical
 from bayes_seqcat.data.selection import select
 from bayes_seqcat.data.spec import Data
 from bayes_seqcat.data.table import Table
@@ -183,6 +183,11 @@ def _pressed(text: str, which: str | None) -> str:
     return presses[-(which == "last")] if which or len(presses) == 1 else text
 
 
+def _mark(text: str) -> str:
+    """Give one spelling for 999 and 999.00, and for NA and na."""
+    return canonical(text) if NUMBER.fullmatch(text) else text.strip().casefold()
+
+
 def _missing(column: str, data: Data, labels: Mapping[str, Sequence[str]]) -> set[str]:
     if isinstance(data.missing, dict):
         marks = data.missing.get(column, ())
@@ -193,7 +198,7 @@ def _missing(column: str, data: Data, labels: Mapping[str, Sequence[str]]) -> se
         for given in (data.keep, data.drop, data.levels, labels)
         for label in given.get(column, ())
     ]
-    return (MISSING | {canonical(_with_point(mark)) for mark in marks}) - set(map(canonical, named))
+    return (MISSING | {_mark(_with_point(mark)) for mark in marks}) - set(map(_mark, named))
 
 
 def _as_text(column: pd.Series, data: Data, missing: set[str]) -> pd.Categorical:
@@ -207,6 +212,6 @@ def _as_text(column: pd.Series, data: Data, missing: set[str]) -> pd.Categorical
         )
     texts = [_pressed(as_text(value), data.presses) for value in values]
     texts = list(map(_with_point, texts)) if data.decimal == "," else texts
-    known = [None if canonical(t) in missing else t for t in texts]
+    known = [None if _mark(t) in missing else t for t in texts]
     merged, labels = pd.factorize(np.array(known, dtype=object))
     return pd.Categorical.from_codes(np.append(merged, -1)[codes], labels, ordered=ordered)

@@ -107,7 +107,8 @@ def test_bad_input_gets_one_message_and_no_traceback(folder, old, new, message):
 
 def test_an_unknown_analysis_lists_the_ready_ones():
     assert 'Did you mean "balance8"?' in seqcat("run", "balance").stderr
-    assert all(name in seqcat("list").stdout for name in ready())
+    listing = seqcat("list").stdout
+    assert all(name in listing for name in ready())
 
 
 def test_simulate_follows_the_stated_parameters_and_overwrites_nothing(tmp_path):

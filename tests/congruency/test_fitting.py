@@ -28,6 +28,7 @@ def growing():
     return experiment(40, 4, 100, sequence_ms=(-20, 80))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["lognormal", "normal", "shifted-lognormal", "ex-gaussian"])
 def test_every_family_recovers_effects_in_ms(growing, family):
     result = fit(growing, {"family": family}, sampling=DEFAULT)
@@ -223,6 +224,7 @@ def test_checks_catch_a_wrong_shape_missing_practice_and_serial_correlation():
     assert not misfits(fit(experiment(20, 2, 150, tail_ms=0), {"family": "normal"}).checks)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("people", [10, 3])
 def test_loo_agrees_with_exact_refits(people):
     from bayes_seqcat.congruency.study import _Validation

@@ -28,6 +28,7 @@ def enumerated(result, rows, without=None):
     return np.array(values)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["participant", "occasion"])
 def test_loo_agrees_with_exact_refits(unit):
     frame = (

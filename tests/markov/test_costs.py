@@ -84,6 +84,7 @@ PLANTED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("planted", PLANTED)
 def test_planted_effects_are_found(fitted, transfer, planted):
     rows = results(fitted, transfer, planted).loc[list(PLANTED[planted])]
@@ -101,6 +102,7 @@ def test_ordinary_practice_gives_no_effects_and_a_power_law(fitted, transfer):
     assert results(fitted, transfer, "exponential").loc[(costs.POWER_LAW, "rule"), "upper"] < 0
 
 
+@pytest.mark.slow
 def test_the_previous_occasion_moves_the_shift_by_one_stretch(fitted, transfer):
     found = results(fitted, transfer, "shift", sc.Training(**COLUMNS, state_from="previous"))
     assert found.loc[(costs.SHIFT_RT, "+0"), "upper"] < 6

@@ -224,6 +224,7 @@ def usual():
     return fitted(hierarchical(130, 6, seed=0), FIVE, **HIERARCHICAL)
 
 
+@pytest.mark.slow
 def test_slopes_and_sds_are_recovered_with_sound_loo(usual):
     assert_recovered(
         usual,
@@ -241,6 +242,7 @@ def test_slopes_and_sds_are_recovered_with_sound_loo(usual):
     assert not usual.sensitivity.loc["person_sd[consistency: intercept]", "hardly_moved"]
 
 
+@pytest.mark.slow
 def test_the_integral_equals_a_fine_grid_over_the_prior(usual):
     marginal, draw = Marginal(usual.layout, usual.observations, usual.draws, 1), usual.draws[[7]]
     likelihood, grid = usual._likelihood, np.linspace(-5, 5, 41)
@@ -279,6 +281,7 @@ def test_integrated_loo_agrees_with_exact_refits():
         )
 
 
+@pytest.mark.slow
 def test_an_sd_that_the_data_hardly_move_is_named():
     frame = hierarchical(30, 2, seed=0)
     result = fitted(
@@ -308,6 +311,7 @@ def test_many_person_effects_fall_back_on_importance_sampling():
     assert result.record.integration_error < 1
 
 
+@pytest.mark.slow
 def test_a_hierarchical_fit_is_stored_and_decodes_new_people(usual, tmp_path):
     usual.save(tmp_path / "fit.nc")
     loaded, frame = sc.load(tmp_path / "fit.nc"), hierarchical(130, 6, seed=0)[:60]
@@ -400,3 +404,23 @@ def test_the_answer_finds_effects_that_the_ends_of_one_curve_hide(formula, logit
     if "log" in formula:
         truth = expit(logits(pd.DataFrame({"t": np.arange(1, 11)})))
         assert (abs(result.curves["mean"] - truth) < 3.5 * result.curves["sd"]).all()
+
+
+def test_the_samplers_coordinates_leave_the_posterior_unchanged():
+    from bayes_seqcat.markov.model import density, for_sampling
+
+    own = model(emission="~ t + (1 + t | participant)")
+    prepared = study(learners(people=5), models=own)
+    layout = prepared.layouts["m"]
+    plain = density(layout, prepared.likelihoods["m"].observations)
+    mode, x = np.random.default_rng(0).uniform(0.2, 0.8, (2, plain.size))
+    moved = for_sampling(layout, plain, mode)[0]
+    jacobian = (
+        np.array([moved.points(x + h) - moved.points(x - h) for h in 1e-6 * np.eye(plain.size)])
+        / 2e-6
+    )
+    log_jacobian, (value, gradient) = np.linalg.slogdet(jacobian)[1], moved.weighted()(x)
+    assert log_jacobian < -0.1
+    assert value == pytest.approx(plain.weighted()(moved.points(x))[0] + log_jacobian)
+    expected = finite_differences(lambda z: moved.weighted()(z)[0], x)
+    np.testing.assert_allclose(gradient, expected, atol=1e-5)

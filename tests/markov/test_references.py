@@ -160,7 +160,9 @@ def test_shifts_and_gradual_learning_compare_in_one_table(real_data, references)
         ),
     ]
     markov = sc.Markov(responses=plain.markov.responses, models=models)
-    results = sc.run(sc.Analysis(data=plain.data, markov=markov), progress=False)
+    results = sc.run(
+        sc.Analysis(data=plain.data, markov=markov, sampling=sc.Sampling(retries=1)), progress=False
+    )
     print(results)
     table = results.comparison.table
     assert list(table["parameters"]) == [14, 34, 10, 15]
