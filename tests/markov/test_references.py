@@ -169,7 +169,8 @@ def test_shifts_and_gradual_learning_compare_in_one_table(real_data, references)
     assert table["trusted"][:3].all()
     # With a person effect, three states have several solutions of nearly the same height.
     mixed = results["shifts and tendency"]
-    assert mixed.tree["modes"]["rival"].any()
+    heights = mixed.tree["modes"]["log_posterior"]
+    assert (heights > heights.max() - 4).sum() > 1
     assert mixed.trusted or "“shifts and tendency” failed the checks" in str(results)
     assert table.loc["gradual", "log_likelihood"] > references["devraj_1"]["logLik"]
     assert results.comparison.tests["statistic"].item() > 0
