@@ -79,5 +79,7 @@ def _theory(analysis: Analysis, results: Results, progress: Progress) -> TheoryC
     if analysis.congruency and analysis.congruency.srn:
         return srn_check(max(fits, key=lambda fit: fit.record.model.freedom), progress)
     if analysis.markov and (priors := analysis.markov.alcove):
+        # With a formula, the state's prior would be that at the covariates' means alone.
+        fits.sort(key=lambda fit: bool(fit.layout.regression))
         return next((alcove_check(fit) for fit in fits if priors.state in fit.layout.states), None)
     return None

@@ -1,12 +1,12 @@
 """What the two papers' reports have in common."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 from bayes_seqcat.analysis.spec import ready
 from bayes_seqcat.report.document import Block, Claim, Document, Link, Section
-from bayes_seqcat.report.wording import counted, listed, table
+from bayes_seqcat.report.wording import counted, listed, settings, table
 from bayes_seqcat.spec import Spec
 
 if TYPE_CHECKING:
@@ -49,8 +49,10 @@ class Finding:
 
     def blocks(self, folder: str) -> list[Block]:
         """Repeat that screen, under a link to the whole report."""
-        cautions = [f"Caution: {text}" for text in self.warnings]
-        blocks: list[Block] = [Link(self.title, folder), *self.answer, cautions]
+        label = "Simulated stand-in. " * self.results["data"]["simulated"]
+        cautions = [f"{label}Caution: {text}" for text in self.warnings]
+        found = [label + text for text in self.answer]
+        blocks: list[Block] = [Link(label + self.title, folder), *found, cautions]
         return [block for block in [*blocks, self.credit and f"Data: {self.credit}"] if block]
 
 
@@ -67,23 +69,15 @@ def real_data(names: Sequence[str], found: Mapping[str, Finding], preface: str) 
     return Section("Public data from other studies", blocks, REAL)
 
 
-def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _leaves(inner, f"{path}.{key}".lstrip("."))
-    elif value is not None:
-        yield path, value
-
-
 def assumptions(name: str, values: dict[str, Any], printed: Sequence[str]) -> list[Block]:
     """List every value behind a stand-in, and where it comes from."""
     rows = [
         {
             "Value": path,
-            "Set to": ", ".join(map(str, value)) if isinstance(value, tuple) else value,
+            "Set to": value,
             "Source": "the paper" if path in printed else "invented",
         }
-        for path, value in _leaves(values)
+        for path, value in settings(values)
     ]
     invented = counted(sum(row["Source"] == "invented" for row in rows), "value")
     return [

@@ -261,7 +261,10 @@ def reanalyse(stand_in: Results, real: Mapping[str, Finding]) -> tuple[Document,
                 Picture(
                     "pathways", "Pathways, and when shifts happen.", markov_plots.pathways(fit)
                 ),
-                *costs.section(gains).blocks,
+                *(
+                    f"Simulated stand-in. {block}" if isinstance(block, str) else block
+                    for block in costs.section(gains).blocks
+                ),
                 *parts.assumptions(NAME, values, FROM_PAPER),
             ],
             SIMULATION,

@@ -68,7 +68,7 @@ def _index(papers: list[Finding], public: list[Finding]) -> Document:
                 table(
                     "The paper's claims.",
                     (
-                        {"Claim": c["text"], "Evidence": c["evidence"], "Verdict": c["verdict"]}
+                        {"Verdict": c["verdict"], "Evidence": c["evidence"], "Claim": c["text"]}
                         for c in paper.results["claims"]
                     ),
                 ),

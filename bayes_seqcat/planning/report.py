@@ -10,7 +10,15 @@ from bayes_seqcat.planning import plots
 from bayes_seqcat.planning.calibration import DRAWS, FALSE_ALARM, LOG_LIKELIHOOD
 from bayes_seqcat.planning.sources import Job
 from bayes_seqcat.report.document import Block, Document, Picture, Section
-from bayes_seqcat.report.wording import counted, digits_for, listed, number, p_value, table
+from bayes_seqcat.report.wording import (
+    counted,
+    digits_for,
+    listed,
+    number,
+    p_value,
+    settings,
+    table,
+)
 
 type Tables = Mapping[str, pd.DataFrame]
 
@@ -252,7 +260,7 @@ def assemble(job: Job, tables: Tables, ranks: Tables) -> Document:
         rows = [
             {"In": name, "Key": key, "Value": value}
             for name, values in given.items()
-            for key, value in values.items()
+            for key, value in settings(values)
         ]
         sections.append(
             Section("What was simulated", [table("Values that differ from the defaults.", rows)])

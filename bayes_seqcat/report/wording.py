@@ -1,6 +1,6 @@
 """Numbers and lists as a reader expects them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, SupportsInt
 
 import numpy as np
@@ -55,3 +55,12 @@ def counted(count: SupportsInt, noun: str, plural: str | None = None) -> str:
 def table(caption: str, rows: Iterable[Mapping[str, object]]) -> Table:
     """Make a table from rows that map headings to cells."""
     return Table(caption, pd.DataFrame(list(rows), dtype=object).fillna("").astype(str))
+
+
+def settings(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    """Give the values of nested options as text, each with its dotted key."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from settings(inner, f"{path}.{key}".lstrip("."))
+    elif value is not None:
+        yield path, ", ".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
