@@ -193,6 +193,18 @@ def gaussian(
 
 
 @kernel
+def distance(log_share: float, k: float) -> tuple[float, float]:
+    """Give k times the distance in logits from the share 1 - k to another, and its derivative.
+
+    Where people hardly differ, everyone's shift has to follow the population's this exactly. Past
+    half the remaining gap it goes on in a line, since the population's may pass a fastest RT.
+    """
+    bent = min(log_share, np.log1p(-k / 2))
+    slope = -k / np.expm1(bent)
+    return k * (bent + np.log(slope / (1.0 - k))) + slope * (log_share - bent), slope
+
+
+@kernel
 def shifted(
     mean: Floats,
     factor: Floats,
@@ -221,13 +233,13 @@ def shifted(
     for n in range(lanes):
         # Near the guess, the log shift is linear in the logit with this slope.
         k = 1.0 / (1.0 + np.exp(guess[1, n]))
-        ahead = centre - guess[0, n] - np.log1p(-k)
+        ahead, d_ahead = distance(centre - guess[0, n], k)
         total = tau * tau * guess[3, n] + k * k
         sd[n] = tau / np.sqrt(total)
         offset = (k * ahead + tau * tau * guess[2, n]) / total
         logit = guess[1, n] + offset + sd[n] * latent[0, n]
         d_logit[2, n] = k * k / (tau * total)  # the derivative of log |sd| by tau
-        d_logit[0, n] = k / total
+        d_logit[0, n] = k * d_ahead / total
         d_logit[1, n] = (
             2.0 * tau * (guess[2, n] - offset * guess[3, n]) / total
             + sd[n] * latent[0, n] * d_logit[2, n]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 from bayes_seqcat.arrays import Floats
-from bayes_seqcat.congruency import trialwise
+from bayes_seqcat.congruency import collapsed, trialwise
 from bayes_seqcat.congruency.integration import grid_nodes, laplace_nodes
 from bayes_seqcat.congruency.model import density
 from bayes_seqcat.congruency.persons import SHIFTED_OP, Persons
@@ -52,7 +52,8 @@ def _match_shift(persons: Persons, mean: Floats, factor: Floats) -> Persons:
     # One node can take nearly all the weight, but the variance is then still about a step's.
     variance = (weights * (logits - centre) ** 2).sum(axis=0) + (logits[1] - logits[0]) ** 2 / 50
     k, tau = expit(-centre), factor[1, 1]
-    slope = -k * (mean[1] - log_fastest - np.log1p(-k)) / tau**2
+    ahead = [collapsed.distance(*pair)[0] for pair in zip(mean[1] - log_fastest, k, strict=True)]
+    slope = -k * np.array(ahead) / tau**2
     precision = np.maximum(1 / variance - (k / tau) ** 2, 0.05)
     return replace(
         persons, own=(*persons.own[:3], np.array([log_fastest, centre, slope, precision]))

@@ -144,6 +144,6 @@ def uniformity(ranks: pd.DataFrame) -> pd.DataFrame:
         coverage = {
             f"coverage_{level}": (abs(share - 0.5) < level / 200).mean() for level in (50, 90)
         }
-        rows[name] = {"p": min(2 * ranks.shape[1] * min(binned, shifted), 1.0), **coverage}
+        rows[name] = {"p": 1 - (1 - min(binned, shifted)) ** (2 * ranks.shape[1]), **coverage}
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("quantity")
     return table.assign(uniform=table["p"] > FALSE_ALARM)
