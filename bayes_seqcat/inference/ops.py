@@ -11,7 +11,6 @@ import numba
 import numpy as np
 import pytensor.tensor as pt
 from numba.extending import is_jitted
-from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
@@ -68,11 +67,6 @@ class KernelOp(Op):
             raise NotImplementedError(f"{self} has no derivative.")
         leading = list(self.pull(inputs, outputs, cotangents))
         return leading + [pt.zeros_like(x, dtype="float64") for x in inputs[len(leading) :]]
-
-
-def dense(cotangent: Any, output: Any) -> Any:
-    """Give the cotangent of an output that nothing used as zeros."""
-    return pt.zeros_like(output) if isinstance(cotangent.type, DisconnectedType) else cotangent
 
 
 @cache

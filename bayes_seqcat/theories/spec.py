@@ -30,7 +30,6 @@ def locations(sequence: str) -> list[str]:
 type Cycle = Annotated[tuple[Label, ...], BeforeValidator(_split), Field(min_length=2)]
 type Range = Annotated[tuple[Positive, Positive], AfterValidator(_rising)]
 type Hidden = Annotated[int, Field(ge=1, le=MOST_HIDDEN)]
-type Seed = Annotated[int, Field(ge=0)]
 
 
 class SequenceDesign(Spec):
