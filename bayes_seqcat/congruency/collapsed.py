@@ -25,7 +25,7 @@ from bayes_seqcat.congruency.lanes import (
     times,
     whitener,
 )
-from bayes_seqcat.inference.ops import kernel
+from bayes_seqcat.inference.kernels import kernel
 
 type Terms = tuple[Floats, Floats, Floats, Floats, Floats]
 

@@ -7,7 +7,7 @@ lanes, so they vectorise however small the matrices are.
 import numpy as np
 
 from bayes_seqcat.arrays import Floats
-from bayes_seqcat.inference.ops import kernel
+from bayes_seqcat.inference.kernels import kernel
 
 
 @kernel

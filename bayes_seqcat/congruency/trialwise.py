@@ -29,7 +29,7 @@ from bayes_seqcat.congruency.lanes import (
     whitener,
 )
 from bayes_seqcat.congruency.trials import CELL_CODES
-from bayes_seqcat.inference.ops import kernel
+from bayes_seqcat.inference.kernels import kernel
 
 LOWEST, HIGHEST, KNOTS_PER_UNIT = -32.0, 8.0, 32.0
 LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)

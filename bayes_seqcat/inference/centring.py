@@ -15,7 +15,7 @@ import numpy as np
 
 from bayes_seqcat.arrays import Floats, Ints
 from bayes_seqcat.inference.density import Density
-from bayes_seqcat.inference.ops import kernel
+from bayes_seqcat.inference.kernels import kernel
 
 STEP = 1e-5
 

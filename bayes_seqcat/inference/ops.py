@@ -7,7 +7,6 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, override
 
-import numba
 import numpy as np
 import pytensor.tensor as pt
 from numba.extending import is_jitted
@@ -16,11 +15,6 @@ from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
 
 type Pullback = Callable[[Sequence[Any], Sequence[Any], Sequence[Any]], Sequence[Any]]
-
-# Sums may be reordered so that loops vectorise, but infinities and NaN keep their meaning.
-kernel: Callable[[Callable[..., Any]], Any] = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
-)
 
 
 class KernelOp(Op):

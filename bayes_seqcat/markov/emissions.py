@@ -16,13 +16,13 @@ from pytensor.tensor.random.op import RandomVariable
 from scipy.special import gammaln
 
 from bayes_seqcat.arrays import Bools, Floats, Ints
-from bayes_seqcat.inference.ops import KernelOp, kernel
+from bayes_seqcat.inference.kernels import kernel, log
+from bayes_seqcat.inference.ops import KernelOp
 from bayes_seqcat.markov.coding import LOGNORMAL
 from bayes_seqcat.markov.distribution import emission_table
 
 # Keeps the log of a probability fixed at zero finite, so that a count of zero cancels it.
 TINY = 1e-200
-BITS_OF_ROOT_HALF = int(np.sqrt(0.5).view(np.int64))
 
 
 @dataclass(frozen=True)
@@ -90,18 +90,9 @@ def tabulate(responses: Floats, trials: Floats, kinds: Sequence[int], entries: I
 
 @kernel
 def _logs(probability: Floats) -> Floats:
-    """Give ``log(probability + TINY)`` to full precision, in loops that vectorise."""
-    shifted = (probability + TINY).ravel()
-    # Split each number into a power of two and a part between 1 / sqrt(2) and sqrt(2).
-    bits, result = shifted.view(np.int64), np.empty(len(shifted))
-    for i in range(len(bits)):
-        power = (bits[i] - BITS_OF_ROOT_HALF) >> 52
-        bits[i], result[i] = bits[i] - (power << 52), np.int32(power) * np.log(2.0)
-    for i in range(len(bits)):
-        s, series = (shifted[i] - 1.0) / (shifted[i] + 1.0), 0.0
-        for n in range(10):
-            series = series * (s * s) + 2.0 / (19 - 2 * n)
-        result[i] += s * series
+    flat, result = probability.ravel(), np.empty(probability.size)
+    for i in range(len(flat)):
+        result[i] = log(flat[i] + TINY)
     return result.reshape(probability.shape)
 
 

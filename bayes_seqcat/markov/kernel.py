@@ -7,17 +7,20 @@ Every pass takes three tables and the indices from ``Packing.indices``:
 ``log_emission``  (state, entry)             log density of an occasion's responses
 
 A table has one entry where everyone shares it, and one per person or occasion where it varies.
+Inside, impossible states are added up to a *width* that is a multiple of four.
 """
 
 import numpy as np
 
 from bayes_seqcat.arrays import Floats, Ints
-from bayes_seqcat.inference.ops import kernel
-from bayes_seqcat.markov.logspace import log_forward
+from bayes_seqcat.inference.kernels import exp, inlined, kernel, log
+from bayes_seqcat.markov.logspace import log_backward, log_forward
+from bayes_seqcat.markov.quads import QUAD, load, same, smaller, spread, store, total
 
 # While every move is at least this likely, a state lost to underflow could not have mattered.
 LIKELY_ENOUGH = 1e-100
 SMALLEST_EXACT = 1e-290
+NEARLY_ZERO = 1e-306
 
 
 @kernel
@@ -36,69 +39,73 @@ def forward(
     Returns
     -------
     log_likelihood : (series,)
-    filtered, predicted : (state, column)
+    filtered, predicted : (column, width)
         State probabilities given the responses up to an occasion, and up to the one before.
     in_logs : (1,)
         1 if scaling could have lost a state that matters. The pass was then redone in logs, and
         ``filtered`` and ``predicted`` hold logs.
     """
-    n_states, lanes = len(log_emission), len(series)
-    emission, peak = _relative_densities(log_emission)
-    filtered = np.empty((n_states, len(emission_at)))
-    predicted = np.empty((n_states, len(emission_at)))
-    scale, product, total = np.empty(lanes), np.ones(lanes), np.zeros(lanes)
-    floor = max(_underflow_floor(initial), _underflow_floor(transition))
-    lost = 0
-
-    for t in range(len(steps) - 1):
-        now, active = steps[t], steps[t + 1] - steps[t]
-        for n in range(active):
-            scale[n] = 0.0
-        for j in range(n_states):
-            if t == 0:
-                for n in range(active):
-                    predicted[j, n] = initial[initial_at[n], j]
-            else:
-                before = steps[t - 1]
-                for n in range(active):
-                    predicted[j, now + n] = 0.0
-                for i in range(n_states):
-                    if len(transition) == 1:
-                        move = transition[0, i, j]
-                        for n in range(active):
-                            predicted[j, now + n] += filtered[i, before + n] * move
-                    else:
-                        for n in range(active):
-                            move = transition[transition_at[now + n], i, j]
-                            predicted[j, now + n] += filtered[i, before + n] * move
-            for n in range(active):
-                filtered[j, now + n] = emission[j, emission_at[now + n]]
-            for n in range(active):
-                joint = predicted[j, now + n] * filtered[j, now + n]
-                lost += (joint < floor) & (predicted[j, now + n] > 0.0)
-                filtered[j, now + n] = joint
-                scale[n] += joint
-        for n in range(active):
-            # One log per run of scaling factors, taken long before their product can underflow.
-            product[n] *= scale[n]
-            total[n] += peak[emission_at[now + n]]
-            if product[n] < 1e-15:
-                total[n] += np.log(product[n])
-                product[n] = 1.0
-            scale[n] = 1.0 / max(scale[n], SMALLEST_EXACT)
-        for j in range(n_states):
-            for n in range(active):
-                filtered[j, now + n] *= scale[n]
-
+    n_states, columns = len(log_emission), len(emission_at)
+    width = -(-n_states // QUAD) * QUAD
+    emission, peak = _relative_densities(log_emission, width)
+    filtered, predicted = np.empty((columns, width)), np.empty((columns, width))
+    for j in range(width):
+        for n in range(len(series)):
+            predicted[n, j] = initial[initial_at[n], j] if j < n_states else 0.0
+    scale, floor = np.empty(columns), max(_underflow_floor(initial), _underflow_floor(transition))
+    tables = _widened(transition, width, False), emission, transition_at, emission_at, steps
+    results = filtered, predicted, scale
+    # With the usual width written out, the compiler unrolls every loop over states.
+    if width == QUAD:
+        lost = _filter(QUAD, floor, tables, results)
+    else:
+        lost = _filter(width, floor, tables, results)
     if lost:
         exact = log_forward(
             initial, transition, log_emission, initial_at, transition_at, emission_at, steps, series
         )
         return exact[0], exact[1], exact[2], np.ones(1)
-    log_likelihood = np.empty(lanes)
-    for n in range(lanes):
-        log_likelihood[series[n]] = total[n] + np.log(product[n])
+
+    for c in range(columns):
+        scale[c] = log(scale[c])
+    log_likelihood = np.zeros(len(series))
+    for t in range(len(steps) - 1):
+        now = steps[t]
+        for n in range(steps[t + 1] - now):
+            log_likelihood[series[n]] += scale[now + n] + peak[emission_at[now + n]]
     return log_likelihood, filtered, predicted, np.zeros(1)
+
+
+@inlined
+def _filter(
+    width: int, floor: float, tables: tuple[Floats, ...], results: tuple[Floats, ...]
+) -> bool:
+    """Fill in the results, and tell whether a possible state fell below ``floor``."""
+    moves, emission, transition_at, emission_at, steps = tables
+    filtered, predicted, scale = results
+    margin = same(0.0)
+    for t in range(len(steps) - 1):
+        back = np.int64(steps[t] - steps[t - 1]) * width
+        for c in range(steps[t], steps[t + 1]):
+            here, summed = np.int64(c) * width, same(0.0)
+            move = np.int64(transition_at[c]) * width * width
+            entry = np.int64(emission_at[c]) * width
+            for j in range(0, width, QUAD):
+                if t > 0:
+                    ahead = same(0.0)
+                    for i in range(width):
+                        ahead += spread(filtered, here - back + i) * load(moves, move + i * width + j)
+                    store(predicted, here + j, ahead)
+                ahead = load(predicted, here + j)
+                joint = ahead * load(emission, entry + j)
+                store(filtered, here + j, joint)
+                margin = smaller(joint - smaller(same(floor), ahead + ahead), margin)
+                summed += joint
+            scale[c] = total(summed)
+            share = same(1.0 / (total(summed) + NEARLY_ZERO))
+            for j in range(0, width, QUAD):
+                store(filtered, here + j, load(filtered, here + j) * share)
+    return bool(total(margin) < 0.0)
 
 
 @kernel
@@ -125,80 +132,102 @@ def backward(
     -------
     d_initial, d_transition, d_log_emission
         Shaped as the tables.
-    smoothed : (state, column)
+    smoothed : (column, width)
         State probabilities given the whole series, times that series' weight.
     """
-    n_states, last = len(log_emission), len(steps) - 2
-    d_initial, d_transition = np.zeros(initial.shape), np.zeros(transition.shape)
-    d_log_emission = np.zeros(log_emission.shape)
-    smoothed, ratio = np.zeros(filtered.shape), np.empty(len(series))
-    logs = in_logs[0] > 0
+    (n_states, entries), width = log_emission.shape, filtered.shape[1]
+    moves = _widened(transition, width, True)
+    smoothed, d_moves = np.empty(filtered.shape), np.zeros(moves.shape)
+    d_emission = np.zeros((entries, width))
+    tables = moves, transition_at, emission_at, steps, series, filtered, predicted, weights
+    results = smoothed, d_moves, d_emission
+    if in_logs[0] > 0:
+        log_backward(tables, results)
+    elif width == QUAD:
+        _smooth(QUAD, tables, results)
+    else:
+        _smooth(width, tables, results)
 
-    for t in range(last, -1, -1):
-        now, active = steps[t], steps[t + 1] - steps[t]
-        continuing = steps[t + 2] - steps[t + 1] if t < last else np.uint64(0)
-        for j in range(n_states):
-            for n in range(continuing, active):
-                final = np.exp(filtered[j, now + n]) if logs else filtered[j, now + n]
-                smoothed[j, now + n] = weights[series[n]] * final
-        for n in range(active):
-            for j in range(n_states):
-                d_log_emission[j, emission_at[now + n]] += smoothed[j, now + n]
-        if t == 0:
-            break
-        before = steps[t - 1]
-        for j in range(n_states):
-            if not logs:
-                for n in range(active):
-                    ratio[n] = smoothed[j, now + n] / max(predicted[j, now + n], SMALLEST_EXACT)
-            for i in range(n_states):
-                if len(transition) == 1 and not logs:
-                    move, slope = transition[0, i, j], 0.0
-                    for n in range(active):
-                        flow = filtered[i, before + n] * ratio[n]
-                        smoothed[i, before + n] += flow * move
-                        slope += flow
-                    d_transition[0, i, j] += slope
-                    continue
-                for n in range(active):
-                    entry = transition_at[now + n]
-                    if not logs:
-                        flow = filtered[i, before + n] * ratio[n]
-                    elif transition[entry, i, j] > 0.0 and smoothed[j, now + n] != 0.0:
-                        odds = np.exp(filtered[i, before + n] - predicted[j, now + n])
-                        flow = odds * smoothed[j, now + n]
-                    else:
-                        continue
-                    smoothed[i, before + n] += flow * transition[entry, i, j]
-                    d_transition[entry, i, j] += flow
-
+    d_initial, d_transition = np.zeros(initial.shape), np.empty(transition.shape)
+    d_log_emission = np.empty(log_emission.shape)
     for n in range(len(series)):
+        for i in range(n_states):
+            d_initial[initial_at[n], i] += smoothed[n, i]
+    for i in range(n_states):
+        for u in range(entries):
+            d_log_emission[i, u] = d_emission[u, i]
+        for m in range(len(initial)):
+            d_initial[m, i] /= initial[m, i] + NEARLY_ZERO
         for j in range(n_states):
-            if initial[initial_at[n], j] > 0.0:
-                d_initial[initial_at[n], j] += smoothed[j, n] / initial[initial_at[n], j]
+            for m in range(len(transition)):
+                d_transition[m, i, j] = d_moves[m, j, i]
     return d_initial, d_transition, d_log_emission, smoothed
 
 
+@inlined
+def _smooth(width: int, tables: tuple[Floats, ...], results: tuple[Floats, ...]) -> None:
+    """Fill in the results. ``moves`` and ``d_moves`` are (entry, to, from)."""
+    moves, transition_at, emission_at, steps, series, filtered, predicted, weights = tables
+    (smoothed, d_moves, d_emission), ratio, last = results, np.empty(width), len(steps) - 2
+    for t in range(last, -1, -1):
+        now, after = steps[t], steps[t + 1]
+        continuing = steps[t + 2] - after if t < last else np.uint64(0)
+        for n in range(after - now):
+            here, ahead = np.int64(now + n) * width, np.int64(after + n) * width
+            continues = n < continuing
+            for j in range(0, width if continues else 0, QUAD):
+                expected = load(predicted, ahead + j) + same(NEARLY_ZERO)
+                store(ratio, j, load(smoothed, ahead + j) / expected)
+            for i in range(0, width, QUAD):
+                so_far = load(filtered, here + i)
+                if continues:
+                    share, move = same(0.0), np.int64(transition_at[after + n]) * width * width + i
+                    for j in range(width):
+                        flow, cell = so_far * spread(ratio, j), move + j * width
+                        share += flow * load(moves, cell)
+                        store(d_moves, cell, load(d_moves, cell) + flow)
+                else:
+                    share = so_far * same(weights[series[n]])
+                entry = np.int64(emission_at[now + n]) * width + i
+                store(smoothed, here + i, share)
+                store(d_emission, entry, load(d_emission, entry) + share)
+
+
 @kernel
-def _relative_densities(log_emission: Floats) -> tuple[Floats, Floats]:
+def _widened(transition: Floats, width: int, transposed: bool) -> Floats:
+    moves = np.zeros((len(transition), width, width))
+    for i in range(transition.shape[1]):
+        for j in range(transition.shape[1]):
+            row, column = (j, i) if transposed else (i, j)
+            for m in range(len(transition)):
+                moves[m, row, column] = transition[m, i, j]
+    return moves
+
+
+@kernel
+def _relative_densities(log_emission: Floats, width: int) -> tuple[Floats, Floats]:
     """Divide each entry's densities by its largest, and give the log of that divisor."""
     n_states, entries = log_emission.shape
-    peak = np.full(entries, -1e300)
-    relative = np.empty((n_states, entries))
+    peak, one_state = np.full(entries, -1e300), np.empty(entries)
+    relative = np.zeros((entries, width))
     for j in range(n_states):
         for u in range(entries):
             peak[u] = max(peak[u], log_emission[j, u])
     for j in range(n_states):
         for u in range(entries):
-            relative[j, u] = np.exp(log_emission[j, u] - peak[u])
+            one_state[u] = exp(log_emission[j, u] - peak[u])
+        for u in range(entries):
+            relative[u, j] = one_state[u]
     return relative, peak
 
 
 @kernel
 def _underflow_floor(probabilities: Floats) -> float:
     """Give the joint probability below which scaled arithmetic may lose a state for good."""
-    floor = 0.0
-    for p in probabilities.flat:
-        if p < LIKELY_ENOUGH:
-            floor = max(floor, SMALLEST_EXACT / (float(p) if p > 0.0 else LIKELY_ENOUGH))
+    flat, unlikely, floor = probabilities.ravel(), 0, 0.0
+    for i in range(len(flat)):
+        unlikely += flat[i] < LIKELY_ENOUGH
+    for i in range(len(flat) if unlikely else 0):
+        if flat[i] < LIKELY_ENOUGH:
+            floor = max(floor, SMALLEST_EXACT / (float(flat[i]) if flat[i] > 0.0 else LIKELY_ENOUGH))
     return floor

@@ -82,7 +82,8 @@ class Likelihood:
         uniforms = rng.random(len(self._unpack))
         path = paths.sample_path(tables[1], self._transition_at, self._steps, *passed, uniforms)
         filtered = np.exp(passed[0]) if passed[2][0] else passed[0]
-        return filtered.take(self._unpack, 1), smoothed.take(self._unpack, 1), path[self._unpack]
+        before, after = (p.take(self._unpack, 0)[:, : len(one.initial)].T for p in (filtered, smoothed))
+        return before, after, path[self._unpack]
 
     def viterbi(self, one: Parameters) -> Ints:
         """Give each series' most probable path."""

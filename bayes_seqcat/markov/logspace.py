@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayes_seqcat.arrays import Floats, Ints
-from bayes_seqcat.inference.ops import kernel
+from bayes_seqcat.inference.kernels import kernel
 
 
 @kernel
@@ -41,27 +41,48 @@ def log_forward(
     """Give each series' log-likelihood, and the log filtered and predicted probabilities."""
     n_states = len(log_emission)
     log_transition, terms = _logs(transition), np.empty(n_states)
-    filtered = np.empty((n_states, len(emission_at)))
-    predicted = np.empty((n_states, len(emission_at)))
+    filtered = np.empty((len(emission_at), n_states))
+    predicted = np.empty((len(emission_at), n_states))
     log_likelihood = np.zeros(len(series))
     for t in range(len(steps) - 1):
         for n in range(steps[t + 1] - steps[t]):
             here = steps[t] + n
             for j in range(n_states):
                 if t == 0:
-                    predicted[j, here] = np.log(initial[initial_at[n], j])
+                    predicted[here, j] = np.log(initial[initial_at[n], j])
                     continue
                 for i in range(n_states):
                     move = log_transition[transition_at[here], i, j]
-                    terms[i] = filtered[i, steps[t - 1] + n] + move
-                predicted[j, here] = _log_sum(terms)
+                    terms[i] = filtered[steps[t - 1] + n, i] + move
+                predicted[here, j] = _log_sum(terms)
             for j in range(n_states):
-                terms[j] = predicted[j, here] + log_emission[j, emission_at[here]]
+                terms[j] = predicted[here, j] + log_emission[j, emission_at[here]]
             scale = _log_sum(terms)
             log_likelihood[series[n]] += scale
             for j in range(n_states):
-                filtered[j, here] = terms[j] - max(scale, -1e300)
+                filtered[here, j] = terms[j] - max(scale, -1e300)
     return log_likelihood, filtered, predicted
+
+
+@kernel
+def log_backward(tables: tuple[Floats, ...], results: tuple[Floats, ...]) -> None:
+    """Do the work of ``kernel.backward`` from the results of ``log_forward``."""
+    moves, transition_at, emission_at, steps, series, filtered, predicted, weights = tables
+    (smoothed, d_moves, d_emission), last = results, len(steps) - 2
+    for t in range(last, -1, -1):
+        for n in range(steps[t + 1] - steps[t]):
+            here, after = steps[t] + n, steps[t + 1] + n
+            continues = t < last and after < steps[t + 2]
+            for i in range(filtered.shape[1]):
+                share = 0.0 if continues else weights[series[n]] * np.exp(filtered[here, i])
+                for j in range(filtered.shape[1] if continues else 0):
+                    move = moves[transition_at[after], j, i]
+                    if move > 0.0 and smoothed[after, j] != 0.0:
+                        flow = np.exp(filtered[here, i] - predicted[after, j]) * smoothed[after, j]
+                        share += flow * move
+                        d_moves[transition_at[after], j, i] += flow
+                smoothed[here, i] = share
+                d_emission[emission_at[here], i] += share
 
 
 @kernel
@@ -82,7 +103,7 @@ def held_out(
         for n in range(steps[t + 1] - steps[t]):
             here = steps[t] + n
             for j in range(n_states):
-                terms[j] = log_predicted[j, here] + future[n, j]
+                terms[j] = log_predicted[here, j] + future[n, j]
             without = _log_sum(terms)
             for j in range(n_states):
                 terms[j] += log_emission[j, emission_at[here]]

@@ -12,8 +12,8 @@ from bayes_seqcat.arrays import Ints
 class Packing:
     """The kernels' order of occasions: by time step, and within a step by falling series length.
 
-    The series still running at a step are then always the first ones, so the innermost loop of a
-    kernel runs over neighbouring series and vectorises. A place in this order is a *column*.
+    The series still running at a step are then always the first ones, and the processor can work
+    on several at once, since none waits for its neighbour. A place in this order is a *column*.
 
     Attributes
     ----------
@@ -36,7 +36,7 @@ class Packing:
         step = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
         lane = np.repeat(np.argsort(series), lengths)
         steps = np.concatenate([[0], np.cumsum(np.bincount(step))])
-        # Unsigned indices spare Numba its check for negative ones, which blocks vectorising.
+        # Unsigned indices spare Numba its check for negative ones.
         return cls(steps.astype(np.uint64), series.astype(np.uint64), np.lexsort((lane, step)))
 
     def indices(

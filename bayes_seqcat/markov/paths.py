@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayes_seqcat.arrays import Floats, Ints
-from bayes_seqcat.inference.ops import kernel
+from bayes_seqcat.inference.kernels import kernel
 
 
 @kernel
@@ -54,7 +54,7 @@ def sample_path(
     uniforms: Floats,
 ) -> Ints:
     """Draw each series' path given its responses, backward from the results of ``forward``."""
-    n_states, last = len(filtered), len(steps) - 2
+    n_states, last = transition.shape[1], len(steps) - 2
     path, weights = np.empty(len(uniforms), np.int64), np.empty(n_states)
     for t in range(last, -1, -1):
         for n in range(steps[t + 1] - steps[t]):
@@ -63,9 +63,9 @@ def sample_path(
             for i in range(n_states):
                 move = transition[transition_at[after], i, path[after]] if continues else 1.0
                 if in_logs[0] > 0:
-                    reference = predicted[path[after], after] if continues else 0.0
-                    weights[i] = np.exp(filtered[i, here] + np.log(move) - reference)
+                    reference = predicted[after, path[after]] if continues else 0.0
+                    weights[i] = np.exp(filtered[here, i] + np.log(move) - reference)
                 else:
-                    weights[i] = filtered[i, here] * move
+                    weights[i] = filtered[here, i] * move
             path[here] = _pick(weights, uniforms[here])
     return path

@@ -12,7 +12,8 @@ from typing import Any, cast
 import numpy as np
 
 from bayes_seqcat.arrays import Floats, Ints
-from bayes_seqcat.inference.ops import KernelOp, kernel
+from bayes_seqcat.inference.kernels import kernel
+from bayes_seqcat.inference.ops import KernelOp
 
 
 @kernel

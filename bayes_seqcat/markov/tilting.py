@@ -16,7 +16,8 @@ from typing import Any, cast
 import numpy as np
 
 from bayes_seqcat.arrays import Floats, Ints
-from bayes_seqcat.inference.ops import KernelOp, kernel
+from bayes_seqcat.inference.kernels import exp, kernel
+from bayes_seqcat.inference.ops import KernelOp
 
 FIXED, ADDED, LINEAR = -1, -2, -3
 LARGEST_SHIFT = 300.0
@@ -67,10 +68,13 @@ def tilt(
             if not as_before:  # a shared effect repeats from cell to cell
                 factor_of = c
                 for e in range(n):
-                    shift = 0.0
-                    for t in range(n_terms):
-                        shift += amounts[t, e] * slopes[t, c]
-                    factor[e] = np.exp(min(max(shift, -LARGEST_SHIFT), LARGEST_SHIFT))
+                    factor[e] = 0.0
+                for t in range(n_terms):
+                    slope = slopes[t, c]
+                    for e in range(n):
+                        factor[e] += amounts[t, e] * slope
+                for e in range(n):
+                    factor[e] = exp(min(max(factor[e], -LARGEST_SHIFT), LARGEST_SHIFT))
             for e in range(n):
                 values[c, e] *= factor[e]
         for e in range(n if rule[c] >= 0 else 0):

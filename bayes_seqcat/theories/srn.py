@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-import numba
 import numpy as np
 from joblib import cpu_count
 
 from bayes_seqcat.arrays import Floats, Ints
+from bayes_seqcat.inference.kernels import exp, inlined, kernel
 from bayes_seqcat.theories.spec import Network
 
 ACTIVE, INACTIVE = 0.9, 0.1
 # Context rows that one pass handles, and the multiple of units at which its loop has no remainder.
 ROWS, LANES = 8, 32
+LINE = 64
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+@kernel
 def _train(
     stimuli: Ints,
     inputs: Floats,
@@ -33,8 +34,8 @@ def _train(
     """
     real, (locations, units) = inputs.dtype.type, outputs.shape
     one, scores = real(1), np.full(len(stimuli), np.nan)
-    context, last = np.zeros(units, inputs.dtype), np.zeros(units, inputs.dtype)
-    net, step = np.zeros(units, inputs.dtype), np.zeros(units, inputs.dtype)
+    vectors = _aligned(4, units, inputs)
+    context, last, net, step = vectors[0], vectors[1], vectors[2], vectors[3]
     output, fresh = np.empty(locations, inputs.dtype), True
     for t in range(1, len(stimuli)):
         cue, target = stimuli[t - 1], stimuli[t]
@@ -49,10 +50,12 @@ def _train(
         for h in range(units):
             net[h] = inputs[cue, h] + inputs[locations, h]
         for first in range(0, len(recurrent), ROWS):
-            _update_and_add(recurrent, first, last, context, step, net)
+            # Going up and down in turn starts on the rows that are still in the nearest cache.
+            row = first if t % 2 else len(recurrent) - ROWS - first
+            _update_and_add(recurrent, row, last, context, step, net)
         context, last = last, context
-        for h in range(hidden):
-            context[h] = one / (one + np.exp(-net[h]))  # A.2
+        for h in range(units):
+            context[h] = one / (one + real(exp(-net[h]))) if h < hidden else real(0)  # A.2
         context[hidden] = one
 
         total = real(0)
@@ -80,7 +83,7 @@ def _train(
     return scores
 
 
-@numba.njit(inline="always")
+@inlined
 def _update_and_add(
     weights: Floats, j: int, last: Floats, context: Floats, step: Floats, net: Floats
 ) -> None:
@@ -97,6 +100,14 @@ def _update_and_add(
         net[h] = total
 
 
+@kernel
+def _aligned(rows: int, columns: int, like: Floats) -> Floats:
+    """Give zeros that begin on a cache line, so that no vector has to be read from two."""
+    room = np.zeros(rows * columns + LINE, like.dtype)
+    start = (LINE - np.int64(room.ctypes.data) % LINE) // like.itemsize
+    return room[start : start + rows * columns].reshape(rows, columns)
+
+
 def initial_weights(hidden: int, locations: int, rng: np.random.Generator) -> list[Floats]:
     """Draw input weights over their biases, context weights, and output weights beside theirs."""
     shapes = (locations + 1, hidden), (hidden, hidden), (locations, hidden + 1)
@@ -110,7 +121,7 @@ def train(network: Network, stimuli: Ints, weights: Sequence[Floats]) -> Floats:
     """
     hidden = network.hidden
     rows = [len(weights[0]), -(-hidden // ROWS) * ROWS, len(weights[2])]
-    padded = [np.zeros((n, (hidden // LANES + 1) * LANES), weights[0].dtype) for n in rows]
+    padded = [_aligned(n, (hidden // LANES + 1) * LANES, weights[0]) for n in rows]
     for array, values in zip(padded, weights, strict=True):
         array[: len(values), : values.shape[1]] = values
     options = hidden, network.learning_rate, network.context, network.errors_from == "after"

@@ -41,6 +41,9 @@ class Case:
     def forward(self):
         return kernel.forward(*self.tables, *self.indices)
 
+    def by_row(self, columns):
+        return columns[self.unpack, : len(self.log_emission)].T
+
     def backward(self, weights=None):
         weights = np.ones(len(self.lengths)) if weights is None else weights
         return kernel.backward(*self.tables, *self.indices, *self.forward()[1:], weights)
@@ -66,8 +69,8 @@ def random_case(seed, states, lengths, varying, scale=1.0, zeros=False):
 
 shapes = (
     st.integers(0, 10**6),
-    st.integers(1, 4),
-    st.lists(st.integers(1, 5), min_size=1, max_size=4),
+    st.sampled_from([1, 2, 3, 4, 5, 9]),
+    st.lists(st.integers(1, 4), min_size=1, max_size=4),
     st.booleans(),
 )
 any_case = st.builds(random_case, *shapes, st.sampled_from([1.0, 30.0, 3000.0]), st.booleans())
@@ -76,8 +79,8 @@ any_case = st.builds(random_case, *shapes, st.sampled_from([1.0, 30.0, 3000.0]),
 @given(any_case)
 def test_likelihood_filtering_and_smoothing_equal_enumeration(case):
     log_likelihood, filtered, _, in_logs = case.forward()
-    filtered = (np.exp(filtered) if in_logs[0] else filtered)[:, case.unpack]
-    smoothed, states = case.backward()[3][:, case.unpack], len(filtered)
+    filtered = case.by_row(np.exp(filtered) if in_logs[0] else filtered)
+    smoothed, states = case.by_row(case.backward()[3]), len(filtered)
     for series, rows in enumerate(case.rows):
         every, log_joint = case.enumerated(series)
         assert_allclose(log_likelihood[series], logsumexp(log_joint), rtol=1e-10)
@@ -165,7 +168,7 @@ def test_states_and_values_a_hundred_sds_apart(transition, y):
     every, log_joint = case.enumerated(0)
     assert_allclose(case.forward()[0], logsumexp(log_joint))
     assert all(np.isfinite(gradient).all() for gradient in case.backward())
-    assert_allclose(case.backward()[3], marginals(every, log_joint, 2), rtol=1e-9, atol=0)
+    assert_allclose(case.by_row(case.backward()[3]), marginals(every, log_joint, 2), rtol=1e-9, atol=0)
     assert set(case.backward()[3].round(9).ravel()) == {0, 1}
 
 
