@@ -1,5 +1,6 @@
 """The ``seqcat`` command."""
 
+import gc
 import sys
 from io import TextIOWrapper
 from pathlib import Path
@@ -253,6 +254,7 @@ def main() -> None:
         sys.stdout, TextIOWrapper
     ):  # a console may lack quotation marks, or users' letters
         sys.stdout.reconfigure(errors="replace")
+    gc.set_threshold(100_000)  # imports make a million objects, and next to no garbage
     try:
         app()
     except (InputError, OSError) as error:

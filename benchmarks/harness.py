@@ -2,16 +2,18 @@
 
 A contender is a function ``(case, effort) -> dict`` with ``seconds`` from data in memory to draws,
 ``max_rhat``, ``min_ess``, and the posterior ``mean`` and ``sd`` of the same quantities. Imports
-are done before its clock starts, and are counted under "whole process".
+are done before its clock starts, and are counted under "Process".
 """
 
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from time import perf_counter
@@ -19,104 +21,186 @@ from typing import Any
 
 import numpy as np
 
-type Contender = Callable[[str, int], dict[str, Any] | None]
+type Run = dict[str, Any]
 
-EFFORTS = 5
-# A peer that takes longer than this is timed only once.
-LONG_SECONDS = 15
-HEADINGS = "| Case | Contender | Warm, s | Ratio | Cold, s | Process, s | R-hat | ESS | Gap |"
 MAX_RHAT, MIN_ESS = 1.01, 1000
+# A peer that takes longer than this is timed only once.
+LONG_SECONDS = 12
+# Two posteriors agree if all their means are within this many Monte Carlo errors.
+MOST_ERRORS = 4.5
 
 
-def measure(draws: np.ndarray, seconds: float) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Contender:
+    """A function to time, and the package or program that it ``needs``.
+
+    It is stopped after ``limit`` seconds. With ``warm``, it uses the caches of the one before.
+    """
+
+    function: Callable[[str, int], Run | None]
+    needs: str = "bayes_seqcat"
+    limit: float = 600
+    warm: bool = False
+
+
+def measure(draws: np.ndarray, seconds: float) -> Run:
     """Summarise draws of shape (chain, draw, quantity)."""
     from arviz_stats.base import array_stats
 
+    error = array_stats.mcse(draws, 0, 1, method="mean")
     return {
-        "seconds": seconds,
+        **estimate(seconds, draws.mean(axis=(0, 1)), error),
         "max_rhat": float(array_stats.rhat(draws, 0, 1).max()),
         "min_ess": float(array_stats.ess(draws, 0, 1).min()),
-        "mean": draws.mean(axis=(0, 1)).tolist(),
-        "sd": draws.std(axis=(0, 1)).tolist(),
     }
 
 
-def _spawn(name: str, case: str, effort: int, cache: str) -> dict[str, Any]:
-    caches = {
-        "NUMBA_CACHE_DIR": f"{cache}/numba",
-        "PYTENSOR_FLAGS": f"base_compiledir={cache}/pytensor",
-        "JAX_COMPILATION_CACHE_DIR": f"{cache}/jax",
+def estimate(seconds: float, mean: Any, error: Any) -> Run:
+    """Describe a result that is not a set of draws."""
+    return {"seconds": seconds, "mean": np.ravel(mean).tolist(), "error": np.ravel(error).tolist()}
+
+
+def with_caches(folder: str) -> dict[str, str]:
+    """Give an environment in which all compiled code goes to one folder."""
+    return os.environ | {
+        "NUMBA_CACHE_DIR": f"{folder}/numba",
+        "PYTENSOR_FLAGS": f"base_compiledir={folder}/pytensor",
+        "JAX_COMPILATION_CACHE_DIR": f"{folder}/jax",
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
     }
-    began = perf_counter()
-    command = [sys.executable, sys.argv[0], "--one", name, case, str(effort)]
-    output = subprocess.check_output(command, env=os.environ | caches, text=True)
+
+
+def _spawn(name: str, case: str, effort: int, cache: str, limit: float) -> Run:
+    began, command = perf_counter(), [sys.executable, sys.argv[0], "--one", name, case, str(effort)]
+    process = subprocess.Popen(
+        command, env=with_caches(cache), stdout=subprocess.PIPE, start_new_session=True
+    )
+    try:
+        output = process.communicate(timeout=limit)[0]
+    except subprocess.TimeoutExpired:
+        return {"seconds": limit - 10, "stopped": True}  # its imports took less than 10 s
+    finally:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode:
+        raise RuntimeError(f"{name} failed on {case}.")
     result = json.loads(output.splitlines()[-1])
     return result | {"process": perf_counter() - began} if result else {}
 
 
-def _meets(run: dict[str, Any]) -> bool:
-    return bool(run["max_rhat"] <= MAX_RHAT and run["min_ess"] >= MIN_ESS)
+def _meets(run: Run) -> bool:
+    return bool(run.get("max_rhat", 9) <= MAX_RHAT and run["min_ess"] >= MIN_ESS)
 
 
-def record(name: str, lines: list[str]) -> None:
-    """With ``RECORD`` set, put a table between its two marks in the manual."""
-    if os.environ.get("RECORD"):
+def _runs(spawn: Callable[[int], Run], draws: Sequence[int], is_peer: bool) -> list[Run]:
+    """Give a cold run, and then the warm runs of the shortest length that meets the criteria."""
+    cold = last = spawn(effort := 0)
+
+    def long(run: Run) -> bool:
+        return "stopped" in run or (is_peer and run["seconds"] > LONG_SECONDS)
+
+    if not cold or "stopped" in cold or (long(cold) and not draws):
+        return [cold, cold]
+    if long(cold):
+        last = spawn(effort)
+    while effort + 1 < len(draws) and not (long(last) or _meets(last)):
+        needed = 0.8 * draws[effort] * MIN_ESS / last["min_ess"]
+        effort = min(max(effort + 1, int(np.searchsorted(draws, needed))), len(draws) - 1)
+        last = spawn(effort)
+    if long(last):
+        return [cold, last]
+    # JAX compiles anew for each length, so the run that found the length is not timed.
+    return [cold, *(spawn(effort) for _ in range(int(os.getenv("RUNS", "3"))))]
+
+
+def _row(cold: Run | None, warm: list[Run], ours: Run, ladder: bool) -> list[str]:
+    times, last = [run["seconds"] for run in warm], warm[-1]
+    median = float(np.median(times))
+    if "stopped" in last:
+        return [f"over {median:.0f}", f"over {median / ours['seconds']:.0f}", *[""] * 4, "stopped"]
+    digits, over = (
+        3 if median < 0.5 else 2 if median < 10 else 0,
+        "over " * (ladder and not _meets(last)),
+    )
+    spread = f" ({min(times):.{digits}f} to {max(times):.{digits}f})" * (len(times) > 1)
+    errors = np.hypot(last["error"], ours["error"])
+    gap = np.max(np.abs(np.subtract(last["mean"], ours["mean"])) / errors)
+    return [
+        f"{over}{median:.{digits}f}{spread}",
+        f"{over}{median / ours['seconds']:.1f}",
+        f"{cold['seconds']:.1f}" if cold else "",
+        f"{np.median([run['process'] for run in warm]):.1f}",
+        *(
+            format(last[k], f) if k in last else ""
+            for k, f in [("max_rhat", ".3f"), ("min_ess", ",.0f")]
+        ),
+        f"{gap:.1f}{' DISAGREE' * bool(gap > MOST_ERRORS)}" if last["mean"] != ours["mean"] else "",
+    ]
+
+
+def compare(
+    contenders: dict[str, Contender], case: str, draws: Sequence[int]
+) -> Iterator[list[str]]:
+    """Give one row each. Ratios and gaps are against the first."""
+    ours: Run = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, contender in contenders.items():
+            if not contender.warm:
+                cache = tempfile.mkdtemp(dir=folder)
+            cold, *warm = _runs(
+                lambda effort: _spawn(name, case, effort, cache, contender.limit),  # noqa: B023
+                draws,
+                bool(ours),
+            )
+            if cold:  # else this peer does not take part in this case
+                first = not ours
+                ours = ours or {**warm[-1], "seconds": np.median([run["seconds"] for run in warm])}
+                shown = None if contender.warm else cold
+                yield [case * first, name, *_row(shown, warm, ours, bool(draws))]
+
+
+def table(name: str, headings: list[str], rows: Iterator[list[str]], labels: int = 1) -> None:
+    """Print a table as it grows. With ``RECORD`` set, put it between its marks in the manual."""
+    lines = [
+        f"| {' | '.join(headings)} |",
+        "|" + "---|" * labels + "--:|" * (len(headings) - labels),
+    ]
+    print(*lines, sep="\n")
+    for row in rows:
+        lines.append(f"| {' | '.join(row)} |")
+        print(lines[-1], flush=True)
+    if os.getenv("RECORD") and not sys.argv[1:]:
         mark, page = f"<!-- {name} -->", Path(__file__).parents[1] / "docs" / "speed.md"
         before, _, after = page.read_text("utf-8").split(mark)
         page.write_text("\n".join([before + mark, "", *lines, "", mark + after]), "utf-8")
 
 
-def _shown(value: float, form: str) -> str:
-    return "" if np.isnan(value) else format(value, form)
+def main(contenders: dict[str, Contender], cases: list[str], draws: Sequence[int] = ()) -> None:
+    """Run a benchmark script. Arguments narrow it to the cases and peers that they name.
 
-
-def compare(contenders: dict[str, Contender], case: str, runs: int, ladder: bool) -> Iterator[str]:
-    """Give one row each. With ``ladder``, each gets the shortest run that meets the criteria."""
-    ours = None
-    for name in contenders:
-        with tempfile.TemporaryDirectory() as cache:
-            cold = last = _spawn(name, case, effort := 0, cache)
-            if not cold:  # this peer does not take part in this case
-                continue
-            while ladder and not _meets(last) and effort + 1 < EFFORTS:
-                last = _spawn(name, case, effort := effort + 1, cache)
-            slow = ours and cold["seconds"] > LONG_SECONDS
-            warm = (
-                [last] if slow and (effort or not ladder) else [_spawn(name, case, effort, cache)]
-            )
-            if not (once := ours and warm[0]["seconds"] > LONG_SECONDS):
-                warm += [_spawn(name, case, effort, cache) for _ in range(runs - 1)]
-        times, last = [run["seconds"] for run in warm], warm[-1]
-        ours = ours or {**last, "seconds": np.median(times)}
-        gap = np.max(np.abs(np.subtract(last["mean"], ours["mean"])) / ours["sd"])
-        warmth = f"{np.median(times):.2f}" + f" ({min(times):.2f} to {max(times):.2f})" * (not once)
-        yield (
-            f"| {case} | {name} | {warmth} | {np.median(times) / ours['seconds']:.1f} |"
-            f" {cold['seconds']:.1f} | {np.median([run['process'] for run in warm]):.1f} |"
-            f" {_shown(last['max_rhat'], '.3f')} | {_shown(last['min_ess'], ',.0f')} | {gap:.2f} |"
-        )
-
-
-def main(
-    contenders: dict[str, tuple[Contender, str]], cases: list[str], ladder: bool = True
-) -> None:
-    """Run a benchmark script. Arguments narrow it to the cases and peers that they name."""
+    Given ``draws`` for each effort, every contender gets the fewest that meet the criteria.
+    """
     if sys.argv[1:2] == ["--one"]:
         name, case, effort = sys.argv[2:]
-        print(json.dumps(contenders[name][0](case, int(effort))))
+        print(json.dumps(contenders[name].function(case, int(effort))))
         return
-    named = [name for name in contenders if name in sys.argv[1:]]
-    chosen = {}
-    for name, (function, package) in contenders.items():
-        if not (find_spec(package) or shutil.which(package)):
-            print(f"{name} is skipped: {package} is not installed.")
-        elif package == "bayes_seqcat" or not named or name in named:
-            chosen[name] = function
-    lines = [HEADINGS, "|---|---|" + "--:|" * 7]
-    print(*lines, sep="\n")
-    for case in [case for case in cases if case in sys.argv[1:]] or cases:
-        for line in compare(chosen, case, int(os.environ.get("RUNS", "3")), ladder):
-            lines.append(line)
-            print(line, flush=True)
-    record(Path(sys.argv[0]).stem, lines)
+    named, chosen = [name for name in contenders if name in sys.argv[1:]], {}
+    for name, contender in contenders.items():
+        if not (find_spec(contender.needs) or shutil.which(contender.needs)):
+            print(f"{name} is skipped: {contender.needs} is not installed.")
+        elif not chosen or not named or name in named:
+            chosen[name] = contender
+    cases = [case for case in cases if case in sys.argv[1:]] or cases
+    headings = [
+        "Case",
+        "Contender",
+        "Warm, s",
+        "Ratio",
+        "Cold, s",
+        "Process, s",
+        "R-hat",
+        "ESS",
+        "Gap",
+    ]
+    rows = (row for case in cases for row in compare(chosen, case, draws))
+    table(Path(sys.argv[0]).stem, headings, rows, labels=2)

@@ -1,6 +1,5 @@
 """Keeping each fit as soon as it is finished, so that a rerun need not repeat it."""
 
-from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -12,14 +11,7 @@ from bayes_seqcat.analysis.loading import load
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference.fit import Fit, Study
 from bayes_seqcat.inference.spec import Sampling
-from bayes_seqcat.inference.storage import versions
-
-
-@cache
-def code_hash() -> str:
-    """Identify this package's source, and the versions of its libraries."""
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return sha256(b"".join(path.read_bytes() for path in sources)).hexdigest() + str(versions())
+from bayes_seqcat.inference.storage import code_hash
 
 
 def fingerprint(study: Study, name: str, sampling: Sampling) -> str:

@@ -6,7 +6,7 @@ import pandas as pd
 from bayes_seqcat.arrays import Floats
 from bayes_seqcat.congruency.families import LOGISTIC, Family
 from bayes_seqcat.congruency.trials import Trials
-from bayes_seqcat.data.series import combine
+from bayes_seqcat.data.series import changes
 from bayes_seqcat.theories.cells import CELLS
 
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -25,10 +25,13 @@ class Statistics:
             (trials.progress[used] * PERIODS).astype(int), return_inverse=True
         )
         person, position = trials.series.participant[used], trials.position[used]
-        self.group = combine([person, self.period], len(person))
+        # A person's trials of one period lie together.
+        self.starts = np.flatnonzero(changes(person) | changes(self.period))
+        self.sizes = np.diff(self.starts, append=len(person))
         # Trials of one series that are exactly this far apart, with none excluded between them.
         clock = position + trials.series.series[used] * (position.max() + 2 * max(LAGS))
-        self.pairs = [np.flatnonzero(clock[lag:] - clock[:-lag] == lag) for lag in LAGS]
+        self.pairs = [1.0 * (clock[lag:] - clock[:-lag] == lag) for lag in LAGS]
+        self.counts = [paired.sum() for paired in self.pairs]
 
         ends = np.ceil(np.arange(PERIODS + 1) * trials.length / PERIODS - 0.5).astype(int)
         rows = [(QUANTILE, cell, f"{q:g}") for cell in CELLS for q in QUANTILES]
@@ -41,12 +44,14 @@ class Statistics:
         """Give one number per row of ``labels``."""
         if self.errors:
             return np.array([y[rows].mean() for rows in self.in_cell])
-        quantiles = [np.quantile(y[rows], QUANTILES) for rows in self.in_cell]
-        practice = np.bincount(self.period, y) / np.bincount(self.period)
+        quantiles = [np.quantile(np.sort(y[rows]), QUANTILES) for rows in self.in_cell]
+        sums, period = np.add.reduceat(y, self.starts), self.period[self.starts]
+        practice = np.bincount(period, sums) / np.bincount(period, self.sizes)
         # Taking out each person's mean in each period leaves the trial-to-trial dependence.
-        residual = y - (np.bincount(self.group, y) / np.bincount(self.group))[self.group]
-        serial = [
-            residual[first] @ residual[first + lag] / len(first)
-            for lag, first in zip(LAGS, self.pairs, strict=True)
+        residual = y - np.repeat(sums / self.sizes, self.sizes)
+        products = [
+            np.einsum("i,i,i", residual[:-lag], residual[lag:], paired)
+            for lag, paired in zip(LAGS, self.pairs, strict=True)
         ]
-        return np.concatenate([*quantiles, practice, np.divide(serial, residual.var())])
+        serial = np.divide(products, self.counts) / np.mean(residual**2)
+        return np.concatenate([*quantiles, practice, serial])

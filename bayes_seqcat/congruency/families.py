@@ -104,7 +104,7 @@ class Family(Record):
         location, variance = self.centre + self.unit * predictor, self.unit**2 * variance
         given = self.natural(extras)
         if self.name == LOGISTIC:
-            nodes, weights = hermegauss(21)
+            nodes, weights = hermegauss(21 if np.any(variance) else 1)
             rates = [
                 w * expit(location + np.sqrt(variance) * x)
                 for x, w in zip(nodes, weights, strict=True)

@@ -22,7 +22,7 @@ from bayes_seqcat.congruency.spec import ERRORS, NO_REPETITIONS, Congruency, Con
 from bayes_seqcat.congruency.trials import REPEATED, Trials, code_trials
 from bayes_seqcat.data.reading import SIMULATED_MARK
 from bayes_seqcat.inference.fit import Fit, FitRecord
-from bayes_seqcat.inference.predictive import check_table
+from bayes_seqcat.inference.predictive import check_table, replications
 from bayes_seqcat.inference.records import Note
 from bayes_seqcat.inference.summaries import flatten, summarise, thinned
 
@@ -185,11 +185,10 @@ class CongruencyFit(Fit):
             Statistics(self.trials, self.record.family),
         )
         rng, draws = np.random.default_rng([self.record.sampling.seed, 4]), self._person_draws()
-        after = (predictions.replicate(draws[d], rng) for d in thinned(len(draws), REPLICATIONS))
-        people = (
-            predictions.new_people(p, rng) for p in self.population.prior(rng, PRIOR_REPLICATIONS)
-        )
-        before = (predictions.replicate(parameters, rng) for parameters in people)
+        after = replications(predictions.replicate, draws[thinned(len(draws), REPLICATIONS)], rng)
+        prior = self.population.prior(rng, PRIOR_REPLICATIONS)
+        people = [predictions.new_people(point, rng) for point in prior]
+        before = replications(predictions.replicate, people, rng)
         return check_table(statistics.labels, statistics, predictions.observed, after, before)
 
     def simulate(self, seed: int = 1) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from bayes_seqcat.congruency.population import Population
 from bayes_seqcat.inference.loo import log_mean_exp
 from bayes_seqcat.inference.quadrature import sobol
 from bayes_seqcat.inference.search import climb
+from bayes_seqcat.inference.workers import in_threads
 
 SHIFT_NODES = 9
 # Importance draws per person: few at every posterior draw, and many where it matters most.
@@ -73,10 +74,11 @@ class Marginal:
             batch = slice(first, first + MOST_DRAWS)
             part = Nodes(nodes.values[:, batch], nodes.log_weights[batch])
             lanes, latent = part.copies(persons), part.latent
-            for d in range(len(points)):
-                results[d, batch] = lanes.evaluate(means[d], factors[d], latent)[0].reshape(
-                    -1, len(persons)
-                )
+
+            def one(d: int, lanes: Persons = lanes, latent: Floats = latent) -> Floats:
+                return lanes.evaluate(means[d], factors[d], latent)[0].reshape(-1, len(persons))
+
+            results[:, batch] = in_threads(one, range(len(points)))
         return log_mean_exp(results + nodes.log_weights[:, None], axis=1) + np.log(
             len(nodes.log_weights)
         )

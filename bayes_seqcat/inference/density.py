@@ -3,10 +3,9 @@
 Compiling, not sampling, is most of the wait for models of this size. So everything in a model's
 graph that does not depend on its parameters is computed once and passed in as an argument. What is
 left has no data and no sizes in it: one compiled function serves every model with the same
-equations, from memory within a process and from PyTensor's disk cache across processes.
+equations, from memory within a process and from disk across processes.
 """
 
-import threading
 import timeit
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -20,18 +19,13 @@ import pytensor
 import pytensor.tensor as pt
 from pymc.logprob.utils import CheckParameterValue
 from pytensor.compile import SharedVariable
-from pytensor.compile.mode import Mode
 from pytensor.graph import Variable, graph_replace
 from pytensor.graph.basic import Constant
 from pytensor.graph.traversal import toposort
-from pytensor.link.numba.dispatch.basic import numba_njit
-from pytensor.link.numba.linker import NumbaLinker
 
 from bayes_seqcat.arrays import Floats
+from bayes_seqcat.inference.compiling import compiled
 from bayes_seqcat.inference.ops import KernelOp
-
-_COMPILED: dict[Hashable, Callable[..., Any]] = {}
-_COMPILING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -71,14 +65,6 @@ class Density:
         return min(1 + int(seconds / overhead), joblib.cpu_count())
 
 
-class _ThreadedLinker(NumbaLinker):
-    """Releases the interpreter lock, so that chains run side by side in threads."""
-
-    def jit_compile(self, fn_and_cache: Any) -> Any:
-        function, key = fn_and_cache
-        return numba_njit(function.py_func, final_function=True, cache=key is not None, nogil=True)
-
-
 def compile_density(model: pm.Model, sizes: Sequence[int]) -> Density:
     """Compile a model whose free variables are vectors of the given unconstrained sizes.
 
@@ -89,14 +75,14 @@ def compile_density(model: pm.Model, sizes: Sequence[int]) -> Density:
     prior = pt.add(0.0, *(term.sum() for term in terms[:n_free]))
     likelihood = pt.add(0.0, *(term.sum() for term in terms[n_free:]))
     parameters, inputs, outputs, data, key = _without_data(model.value_vars, [prior, likelihood])
-    with _COMPILING:
-        if key not in _COMPILED:
-            _COMPILED[key] = _compile(parameters, inputs, *outputs)
+    function = compiled(key, lambda: _with_gradient(parameters, inputs, *outputs))
     bounds = np.array([0, *accumulate(sizes)])
-    return Density(_COMPILED[key], (bounds, *data), int(bounds[-1]))
+    return Density(function, (bounds, *data), int(bounds[-1]))
 
 
-def _compile(parameters: list[Any], inputs: list[Any], prior: Any, likelihood: Any) -> Any:
+def _with_gradient(
+    parameters: list[Any], inputs: list[Any], prior: Any, likelihood: Any
+) -> tuple[list[Any], Any]:
     flat, weight, bounds = pt.dvector("flat"), pt.dscalar("weight"), pt.lvector("bounds")
     total: Any = likelihood + weight * prior
     total = pytensor.graph.rewrite_graph(total, include=("canonicalize", "stabilize"), clone=False)
@@ -104,13 +90,7 @@ def _compile(parameters: list[Any], inputs: list[Any], prior: Any, likelihood: A
     edges = [bounds[i] for i in range(len(parameters) + 1)]
     slices = [flat[start:end] for start, end in pairwise(edges)]
     outputs = graph_replace([total, gradient], dict(zip(parameters, slices, strict=True)))
-    function = pytensor.function(
-        [flat, weight, bounds, *inputs],
-        outputs,
-        mode=Mode(_ThreadedLinker(), "fast_run"),
-        on_unused_input="ignore",
-    )
-    return function.vm.jit_fn
+    return [flat, weight, bounds, *inputs], outputs
 
 
 def _without_data(

@@ -21,7 +21,8 @@ MOST_POINTWISE_VALUES = 20_000_000
 def log_mean_exp(values: Floats, axis: int = 0) -> Floats:
     """Average probabilities that are given as logs."""
     peak = values.max(axis=axis, keepdims=True)
-    return np.squeeze(peak, axis) + np.log(np.exp(values - peak).mean(axis=axis))
+    relative = values - peak
+    return np.squeeze(peak, axis) + np.log(np.exp(relative, out=relative).mean(axis=axis))
 
 
 def draw_step(draws: int, units: int) -> int:

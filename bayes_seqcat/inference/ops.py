@@ -14,6 +14,8 @@ from pytensor.graph import Apply, Op
 from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
 
+from bayes_seqcat.inference import vectors
+
 type Pullback = Callable[[Sequence[Any], Sequence[Any], Sequence[Any]], Sequence[Any]]
 
 
@@ -40,6 +42,10 @@ class KernelOp(Op):
         self.function = function
         self.dimensions = dimensions
         self.pull = pullback
+        _BY_NAME[self.name] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _named, (self.name,)
 
     def __str__(self) -> str:
         return str(self.function.__name__)
@@ -63,11 +69,20 @@ class KernelOp(Op):
         return leading + [pt.zeros_like(x, dtype="float64") for x in inputs[len(leading) :]]
 
 
+_BY_NAME: dict[str, KernelOp] = {}
+
+
+def _named(name: str) -> KernelOp:
+    return _BY_NAME[name]
+
+
 @cache
 def _source_hash(function: Any) -> str:
     """Hash a kernel's file and those of the kernels it can call, so an edit is never run stale."""
     reachable = [value for value in function.py_func.__globals__.values() if is_jitted(value)]
-    files = sorted({inspect.getfile(f.py_func) for f in [function, *reachable]})
+    files = sorted(
+        {inspect.getfile(f) for f in [vectors, *(f.py_func for f in [function, *reachable])]}
+    )
     return sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()
 
 

@@ -2,6 +2,7 @@
 
 import os
 from functools import cache
+from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
@@ -23,6 +24,13 @@ PACKAGES = ("bayes-seqcat", "pymc", "pytensor", "nutpie", "numba", "arviz-stats"
 def versions() -> dict[str, str]:
     """Give the versions that results depend on."""
     return {"python": python_version(), **{name: version(name) for name in PACKAGES}}
+
+
+@cache
+def code_hash() -> str:
+    """Identify this package's source, and the versions of its libraries."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return sha256(b"".join(path.read_bytes() for path in sources)).hexdigest() + str(versions())
 
 
 def write(

@@ -1,15 +1,20 @@
-"""Independent tasks in worker processes, none of which outlives the program."""
+"""Independent tasks in threads, or in worker processes none of which outlives the program."""
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
 from multiprocessing import parent_process
-from time import sleep
+from time import perf_counter, sleep
 from typing import Any
 
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
+
+# A quicker task spends its time in Python, where threads only wait for each other.
+WORTH_A_THREAD = 3e-4
+TRIED_ALONE = 3
 
 
 def single_threaded[**P, T](function: Callable[P, T]) -> Callable[P, T]:
@@ -21,6 +26,20 @@ def single_threaded[**P, T](function: Callable[P, T]) -> Callable[P, T]:
             return function(*args, **kwargs)
 
     return wrapped
+
+
+def in_threads[S, T](function: Callable[[S], T], tasks: Sequence[S]) -> list[T]:
+    """Apply a function to tasks of like size, on all cores if the first few show that it pays."""
+    results, seconds = [], []
+    for task in tasks[:TRIED_ALONE]:
+        began = perf_counter()
+        results.append(function(task))
+        seconds.append(perf_counter() - began)
+    rest, cores = tasks[TRIED_ALONE:], cpu_count()
+    if not rest or cores == 1 or min(seconds) < WORTH_A_THREAD:
+        return results + [function(task) for task in rest]
+    with ThreadPoolExecutor(cores) as pool:
+        return results + list(pool.map(function, rest))
 
 
 def _begin(parent: int) -> None:

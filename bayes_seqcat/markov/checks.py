@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from bayes_seqcat.arrays import Floats, Ints
 from bayes_seqcat.markov.coding import Column
@@ -30,9 +31,23 @@ class Statistics:
     def __init__(self, seen: Observations) -> None:
         self.seen = seen
         self.period, period_labels = periods(seen)
-        self.n_periods = len(period_labels)
-        self.owner = seen.owner[seen.series]
-        self.follows = np.flatnonzero(seen.step > 0)
+        self.by_period = _summing(self.period, len(period_labels))
+        self.by_person = _summing(seen.owner[seen.series], len(seen.participants))
+        # Replications are missing where the data are, so all counts are the same in each.
+        self.known, self.follows = (
+            np.isfinite(self._scores(seen.responses)),
+            1.0 * (seen.step[1:] > 0),
+        )
+        self.of_period, self.of_person = self.by_period @ self.known, self.by_person @ self.known
+        self.pairs = self.follows @ (self.known[1:] & self.known[:-1])
+        # The SD of a yes-or-no score follows from its mean, and one person has no spread.
+        graded = [
+            column.family in ("binomial", "normal", "lognormal")
+            for column in seen.columns
+            for _ in _score_names(column)
+        ]
+        several = ((self.of_person > 0).sum(axis=0) > 1) & self.follows.any()
+        self.defined = np.array([graded, several, self.pairs > 0])
         self.discrete = [c for c, column in enumerate(seen.columns) if column.levels]
         self.complete = ~np.isnan(seen.responses[:, self.discrete]).any(axis=1)
 
@@ -42,6 +57,9 @@ class Statistics:
                 rows += [(MEAN, name, period) for period in period_labels]
                 rows += [(check, name, "all") for check in (SPREAD, BETWEEN, LAG)]
         self.patterns = self._common_patterns()
+        # A random projection numbers the patterns, however many items they have.
+        self.weights = np.random.default_rng(0).integers(2**48, size=len(self.discrete))
+        self.codes = pd.Index(self.patterns @ self.weights)
         for answers in self.patterns:
             levels = [
                 seen.columns[c].levels[i] for c, i in zip(self.discrete, answers, strict=True)
@@ -62,37 +80,28 @@ class Statistics:
         patterns, counts = np.unique(self._answers(self.seen.responses), axis=0, return_counts=True)
         return patterns[np.sort(np.argsort(-counts, kind="stable")[:MOST_PATTERNS])]
 
+    def _scores(self, responses: Floats) -> Floats:
+        """Give shape (occasion, score), with NaN where a response is missing."""
+        columns = zip(self.seen.columns, responses.T, self.seen.trials.T, strict=True)
+        return np.column_stack([score for given in columns for score in _scores(*given)])
+
     def __call__(self, responses: Floats) -> Floats:
         """Give one number per row of ``labels``."""
-        values = []
-        for c, column in enumerate(self.seen.columns):
-            for score in _scores(column, responses[:, c], self.seen.trials[:, c]):
-                values += [
-                    _means(self.period, score, self.n_periods),
-                    self._dispersion(column, score),
-                ]
-        if len(self.patterns):
-            # A random projection numbers the patterns, however many items they have.
-            weights = np.random.default_rng(0).integers(2**40, size=len(self.discrete))
-            answers, period = self._answers(responses) @ weights, self.period[self.complete]
-            totals = np.bincount(period, minlength=self.n_periods)
-            for code in self.patterns @ weights:
-                values.append(
-                    np.bincount(period[answers == code], minlength=self.n_periods) / totals
-                )
-        return np.concatenate(values)
-
-    def _dispersion(self, column: Column, score: Floats) -> Floats:
-        people = _means(self.owner, score, len(self.seen.participants))
-        people, known = people[np.isfinite(people)], score[np.isfinite(score)]
-        if not known.size:
-            return np.full(3, np.nan)
-        products = (score[self.follows] - known.mean()) * (score[self.follows - 1] - known.mean())
-        paired = np.isfinite(products)
-        # The SD of a yes-or-no score follows from its mean, and one person has no spread.
-        spread = known.std() if column.family in ("binomial", "normal", "lognormal") else np.nan
-        between = people.std() if len(people) > 1 and self.follows.size else np.nan
-        return np.array([spread, between, products[paired].sum() / paired.sum() / known.var()])
+        scores = np.where(self.known, self._scores(responses), 0.0)
+        people, present = self.by_person @ scores / self.of_person.clip(1), self.of_person > 0
+        sums = self.by_period @ scores
+        centred = (scores - sums.sum(axis=0) / self.of_period.sum(axis=0)) * self.known
+        variance = np.einsum("os,os->s", centred, centred) / self.of_period.sum(axis=0)
+        lagged = np.einsum("o,os,os->s", self.follows, centred[1:], centred[:-1]) / self.pairs
+        between = people.std(axis=0, where=present | ~present.any(axis=0))
+        dispersion = np.where(self.defined, [np.sqrt(variance), between, lagged / variance], np.nan)
+        values = np.vstack([sums / self.of_period, dispersion]).T.ravel()
+        if not len(self.patterns):
+            return values
+        which, periods = self.codes.get_indexer(self._answers(responses) @ self.weights), len(sums)
+        cells = (which + 1) * periods + self.period[self.complete]
+        counts = np.bincount(cells, minlength=(len(self.codes) + 1) * periods).reshape(-1, periods)
+        return np.append(values, counts[1:] / counts.sum(axis=0))
 
 
 def _score_names(column: Column) -> list[str]:
@@ -107,8 +116,7 @@ def _scores(column: Column, values: Floats, trials: Floats) -> list[Floats]:
     return [np.log(values) if column.family == "lognormal" else values / trials]
 
 
-def _means(group: Ints, score: Floats, groups: int) -> Floats:
-    known = np.isfinite(score)
-    return np.bincount(group, np.where(known, score, 0.0), groups) / np.bincount(
-        group, known, groups
-    )
+def _summing(group: Ints, groups: int) -> csr_array:
+    """Give the matrix that adds up each group's rows."""
+    rows = np.arange(len(group))
+    return csr_array((np.ones(len(group)), (group, rows)), shape=(groups, len(group)))

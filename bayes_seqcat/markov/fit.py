@@ -1,6 +1,5 @@
 """A fitted latent Markov model, and all that can be asked of it."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,7 +12,7 @@ from bayes_seqcat.arrays import Floats, Ints
 from bayes_seqcat.data.reading import SIMULATED_MARK, read
 from bayes_seqcat.data.table import Table
 from bayes_seqcat.inference.fit import Fit, FitRecord
-from bayes_seqcat.inference.predictive import check_table
+from bayes_seqcat.inference.predictive import Replication, check_table, replications
 from bayes_seqcat.inference.records import Note
 from bayes_seqcat.inference.sensitivity import sensitivity
 from bayes_seqcat.inference.summaries import flatten, thinned
@@ -243,18 +242,18 @@ class MarkovFit(Fit):
         one = self.draws[self.chosen_draw(seed)]
         return replicate(self.table, self.record.markov, self.observations, self.layout, one, seed)
 
-    def _replications(self, draws: Ints, seed: int) -> tuple[Parameters, list[Iterator[Floats]]]:
-        """Give prior draws, and responses simulated from the posterior and from those draws."""
+    def _replications(self, draws: Ints, seed: int) -> tuple[Parameters, list[list[Replication]]]:
+        """Give prior draws, and replications from the posterior and from those draws."""
         likelihood, rng = (
             self._likelihood,
             np.random.default_rng([seed, 4]),
         )
         prior = self.layout.prior(rng, len(draws))
 
-        def responses(draws: Parameters) -> Iterator[Floats]:
-            return (likelihood.simulate(draws[d], rng)[1] for d in range(len(draws)))
+        def responses(one: Parameters, rng: np.random.Generator) -> Floats:
+            return likelihood.simulate(one, rng)[1]
 
-        return prior, [responses(self.draws[draws]), responses(prior)]
+        return prior, [replications(responses, given, rng) for given in (self.draws[draws], prior)]
 
     @cached_property
     def checks(self) -> pd.DataFrame:
@@ -272,14 +271,14 @@ class MarkovFit(Fit):
         tree, observed = self.tree.copy(), self.tree["observed_data"]["responses"]
         chains, length = self.posterior.sizes["chain"], self.posterior.sizes["draw"]
         each = thinned(length, -(-draws // chains))
-        prior, replications = self._replications(
+        prior, simulated = self._replications(
             (np.arange(chains)[:, None] * length + each).ravel(), seed
         )
         tree["prior"] = to_dataset(self.layout, prior, chains).assign_coords(draw=each)
-        for group, responses in zip(["posterior", "prior"], replications, strict=True):
+        for group, responses in zip(["posterior", "prior"], simulated, strict=True):
             values = (
                 (*SAMPLE, *observed.dims),
-                np.reshape(list(responses), (chains, -1, *observed.shape)),
+                np.reshape([draw() for draw in responses], (chains, -1, *observed.shape)),
             )
             tree[f"{group}_predictive"] = xr.Dataset(
                 {"responses": values}, {**observed.coords, "chain": range(chains), "draw": each}

@@ -1,15 +1,14 @@
 """Each participant's likelihood with their person effects integrated out, for LOO and BIC."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
-from joblib import cpu_count
 
 from bayes_seqcat.arrays import Floats
 from bayes_seqcat.inference.loo import log_mean_exp
 from bayes_seqcat.inference.quadrature import gauss_hermite, sobol
 from bayes_seqcat.inference.search import Peak, climb
+from bayes_seqcat.inference.workers import in_threads
 from bayes_seqcat.markov.likelihood import Likelihood
 from bayes_seqcat.markov.model import Nodes, density
 from bayes_seqcat.markov.observations import Observations
@@ -91,8 +90,7 @@ class Marginal:
                     len(latent)
                 )
 
-            with ThreadPoolExecutor(cpu_count() if person is None else 1) as pool:
-                total = np.logaddexp(total, list(pool.map(one, range(len(draws)))))
+            total = np.logaddexp(total, in_threads(one, range(len(draws))))
         return total
 
     def __call__(self, draws: Parameters, person: int | None = None) -> Floats:

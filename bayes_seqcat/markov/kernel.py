@@ -14,13 +14,15 @@ import numpy as np
 
 from bayes_seqcat.arrays import Floats, Ints
 from bayes_seqcat.inference.kernels import exp, inlined, kernel, log
+from bayes_seqcat.inference.vectors import of_size, smaller, store, total
 from bayes_seqcat.markov.logspace import log_backward, log_forward
-from bayes_seqcat.markov.quads import QUAD, load, same, smaller, spread, store, total
 
 # While every move is at least this likely, a state lost to underflow could not have mattered.
 LIKELY_ENOUGH = 1e-100
 SMALLEST_EXACT = 1e-290
 NEARLY_ZERO = 1e-306
+QUAD = 4
+load, spread, same = of_size(QUAD)
 
 
 @kernel
@@ -94,7 +96,9 @@ def _filter(
                 if t > 0:
                     ahead = same(0.0)
                     for i in range(width):
-                        ahead += spread(filtered, here - back + i) * load(moves, move + i * width + j)
+                        ahead += spread(filtered, here - back + i) * load(
+                            moves, move + i * width + j
+                        )
                     store(predicted, here + j, ahead)
                 ahead = load(predicted, here + j)
                 joint = ahead * load(emission, entry + j)
@@ -229,5 +233,7 @@ def _underflow_floor(probabilities: Floats) -> float:
         unlikely += flat[i] < LIKELY_ENOUGH
     for i in range(len(flat) if unlikely else 0):
         if flat[i] < LIKELY_ENOUGH:
-            floor = max(floor, SMALLEST_EXACT / (float(flat[i]) if flat[i] > 0.0 else LIKELY_ENOUGH))
+            floor = max(
+                floor, SMALLEST_EXACT / (float(flat[i]) if flat[i] > 0.0 else LIKELY_ENOUGH)
+            )
     return floor

@@ -82,7 +82,9 @@ class Likelihood:
         uniforms = rng.random(len(self._unpack))
         path = paths.sample_path(tables[1], self._transition_at, self._steps, *passed, uniforms)
         filtered = np.exp(passed[0]) if passed[2][0] else passed[0]
-        before, after = (p.take(self._unpack, 0)[:, : len(one.initial)].T for p in (filtered, smoothed))
+        before, after = (
+            p.take(self._unpack, 0)[:, : len(one.initial)].T for p in (filtered, smoothed)
+        )
         return before, after, path[self._unpack]
 
     def viterbi(self, one: Parameters) -> Ints:

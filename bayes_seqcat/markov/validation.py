@@ -8,6 +8,7 @@ from bayes_seqcat.inference import loo
 from bayes_seqcat.inference.records import Loo
 from bayes_seqcat.inference.sampling import Progress
 from bayes_seqcat.inference.spec import Sampling
+from bayes_seqcat.inference.workers import in_threads
 from bayes_seqcat.markov.integration import Marginal
 from bayes_seqcat.markov.likelihood import Likelihood
 from bayes_seqcat.markov.model import density, for_sampling
@@ -36,7 +37,7 @@ def cross_validate(
         if marginal:
             return marginal(draws)[:, units]
         each = likelihood.by_participant if by_person else likelihood.by_occasion
-        return np.array([each(draws[d])[units] for d in range(len(draws))])
+        return np.array(in_threads(lambda d: each(draws[d])[units], range(len(draws))))
 
     def refit(index: int) -> Floats:
         belongs = seen.owner[seen.series] if by_person else np.arange(len(seen.series))

@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_limits
 from bayes_seqcat.analysis.fitting import described
 from bayes_seqcat.analysis.folder import PRIVATE
 from bayes_seqcat.analysis.numbers import strict
-from bayes_seqcat.analysis.reuse import code_hash
 from bayes_seqcat.errors import InputError
 from bayes_seqcat.inference.caches import repairing
+from bayes_seqcat.inference.storage import code_hash
 from bayes_seqcat.inference.workers import in_processes, single_threaded
 from bayes_seqcat.planning import calibration, replication
 from bayes_seqcat.planning.sources import Job

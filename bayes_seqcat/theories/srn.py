@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 from joblib import cpu_count
 
 from bayes_seqcat.arrays import Floats, Ints
 from bayes_seqcat.inference.kernels import exp, inlined, kernel
+from bayes_seqcat.inference.vectors import of_size, store, total
 from bayes_seqcat.theories.spec import Network
 
 ACTIVE, INACTIVE = 0.9, 0.1
-# Context rows that one pass handles, and the multiple of units at which its loop has no remainder.
-ROWS, LANES = 8, 32
-LINE = 64
+# Updates that wait, hidden units that are handled together, and the bytes of a cache line.
+WAITING, STRIP, LINE = 8, 32, 64
+load, spread, same = of_size(STRIP)
 
 
 @kernel
@@ -29,14 +31,16 @@ def _train(
 ) -> Floats:
     """Train one network in place, and give one minus its Luce ratio for each stimulus.
 
-    ``inputs`` (location + 1, unit) ends in the hidden biases, ``recurrent`` is (context, unit),
-    and ``outputs`` (location, unit) has each bias after the last hidden unit's weight.
+    ``inputs`` (location + 1, unit) ends in the hidden biases, ``recurrent`` is (strip, context,
+    unit), and ``outputs`` (location, unit) has each bias after the last hidden unit's weight.
     """
     real, (locations, units) = inputs.dtype.type, outputs.shape
     one, scores = real(1), np.full(len(stimuli), np.nan)
-    vectors = _aligned(4, units, inputs)
-    context, last, net, step = vectors[0], vectors[1], vectors[2], vectors[3]
-    output, fresh = np.empty(locations, inputs.dtype), True
+    vectors, fresh, waiting = _aligned(2, units, inputs), True, 0
+    context, net = vectors[0], vectors[1]
+    contexts, steps = _aligned(WAITING, units, inputs), _aligned(WAITING, units, inputs)
+    overlaps = np.empty(WAITING, inputs.dtype)
+    output, errors = np.empty(locations, inputs.dtype), np.empty(locations, inputs.dtype)
     for t in range(1, len(stimuli)):
         cue, target = stimuli[t - 1], stimuli[t]
         if cue < 0 or target < 0:
@@ -45,59 +49,89 @@ def _train(
         if fresh:
             context[:hidden], fresh = first_context, False
 
-        # A.1. The context weights take nearly all the time, so the last trial's update to them
-        # (A.8) waits for this pass, which then reads each weight once.
-        for h in range(units):
-            net[h] = inputs[cue, h] + inputs[locations, h]
-        for first in range(0, len(recurrent), ROWS):
-            # Going up and down in turn starts on the rows that are still in the nearest cache.
-            row = first if t % 2 else len(recurrent) - ROWS - first
-            _update_and_add(recurrent, row, last, context, step, net)
-        context, last = last, context
+        # A.1. The context weights take nearly all the time, so their updates (A.8) wait until
+        # there are eight. One that waits adds its step, times the overlap of the two contexts.
+        if waiting == WAITING:
+            _update(recurrent, contexts, steps)
+            waiting = 0
+        for k in range(waiting):
+            overlaps[k] = _dot(contexts, k, context)
+        for s in range(len(recurrent)):
+            # Going up and down in turn starts on the weights that are still in the nearest cache.
+            strip = s if t % 2 else len(recurrent) - 1 - s
+            h = strip * STRIP
+            summed = load(inputs, cue * units + h) + load(inputs, locations * units + h)
+            for k in range(waiting):
+                summed += spread(overlaps, k) * load(steps, k * units + h)
+            store(net, h, summed + _product(recurrent, strip, context))
+            store(contexts, waiting * units + h, load(context, h))
         for h in range(units):
             context[h] = one / (one + real(exp(-net[h]))) if h < hidden else real(0)  # A.2
         context[hidden] = one
 
-        total = real(0)
         for o in range(locations):
-            summed = real(0)
-            for h in range(units):
-                summed += outputs[o, h] * context[h]  # A.3
-            output[o] = one / (one + np.exp(-summed))  # A.4
-            total += output[o]
-        scores[t] = 1.0 - output[target] / total
-
-        step[:] = 0
+            output[o] = one / (one + np.exp(-_dot(outputs, o, context)))  # A.3, A.4
+        scores[t] = 1.0 - output[target] / output.sum()
         for o in range(locations):
             goal = real(ACTIVE if o == target else INACTIVE)
-            error = (goal - output[o]) * (one - output[o]) * output[o]  # A.5
-            for h in range(units):
-                before = outputs[o, h]
-                outputs[o, h] = before + real(rate) * error * context[h]  # A.7, A.9
-                step[h] += error * (outputs[o, h] if errors_after else before)
-        for h in range(units):
-            step[h] *= real(rate) * (one - context[h]) * context[h]  # A.6
-            inputs[cue, h] += step[h]  # A.8
-            inputs[locations, h] += step[h]  # A.10
-        context[hidden] = 0
+            errors[o] = (goal - output[o]) * (one - output[o]) * output[o]  # A.5
+
+        for h in range(0, units, STRIP):
+            active, back = load(context, h), same(real(0))
+            for o in range(locations):
+                before, error = load(outputs, o * units + h), spread(errors, o)
+                after = before + same(real(rate)) * error * active  # A.7, A.9
+                store(outputs, o * units + h, after)
+                back += error * (after if errors_after else before)
+            step = same(real(rate)) * back * (same(one) - active) * active  # A.6
+            store(steps, waiting * units + h, step)
+            for row in (cue, locations):  # A.8, A.10
+                store(inputs, row * units + h, load(inputs, row * units + h) + step)
+        context[hidden], waiting = 0, waiting + 1
     return scores
 
 
 @inlined
-def _update_and_add(
-    weights: Floats, j: int, last: Floats, context: Floats, step: Floats, net: Floats
-) -> None:
-    """Update eight rows, and add their products to ``net``. Tuples stay in registers."""
-    a, c, rows = last[j : j + ROWS], context[j : j + ROWS], weights[j : j + ROWS]
-    old = (a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7])
-    new = (c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7])
-    for h in range(len(net)):
-        total, change = net[h], step[h]
-        for k in range(ROWS):
-            weight = rows[k, h] + old[k] * change
-            rows[k, h] = weight
-            total += weight * new[k]
-        net[h] = total
+def _dot(rows: Floats, row: int, vector: Floats) -> float:
+    summed = same(vector.dtype.type(0))
+    for h in range(0, len(vector), STRIP):
+        summed += load(rows, row * len(vector) + h) * load(vector, h)
+    return total(summed)
+
+
+@inlined
+def _product(recurrent: Floats, strip: int, context: Floats) -> Any:
+    """Multiply the context by one strip of weights, in four sums that run side by side."""
+    a = b = c = d = same(context.dtype.type(0))
+    for j in range(0, recurrent.shape[1], 4):
+        at = (strip * recurrent.shape[1] + j) * STRIP
+        a += spread(context, j) * load(recurrent, at)
+        b += spread(context, j + 1) * load(recurrent, at + STRIP)
+        c += spread(context, j + 2) * load(recurrent, at + 2 * STRIP)
+        d += spread(context, j + 3) * load(recurrent, at + 3 * STRIP)
+    return a + b + (c + d)
+
+
+@inlined
+def _update(recurrent: Floats, contexts: Floats, steps: Floats) -> None:
+    units = steps.shape[1]
+    for strip in range(len(recurrent)):
+        h, n = strip * STRIP, units
+        held = (  # a tuple stays in registers
+            *(load(steps, h), load(steps, h + n), load(steps, h + 2 * n), load(steps, h + 3 * n)),
+            *(
+                load(steps, h + 4 * n),
+                load(steps, h + 5 * n),
+                load(steps, h + 6 * n),
+                load(steps, h + 7 * n),
+            ),
+        )
+        for j in range(recurrent.shape[1]):
+            at = (strip * recurrent.shape[1] + j) * STRIP
+            weights = load(recurrent, at)
+            for k in range(WAITING):
+                weights += spread(contexts, k * units + j) * held[k]
+            store(recurrent, at, weights)
 
 
 @kernel
@@ -120,12 +154,18 @@ def train(network: Network, stimuli: Ints, weights: Sequence[Floats]) -> Floats:
     A stimulus of -1 is a break: it and the next have no score, and the context starts afresh.
     """
     hidden = network.hidden
-    rows = [len(weights[0]), -(-hidden // ROWS) * ROWS, len(weights[2])]
-    padded = [_aligned(n, (hidden // LANES + 1) * LANES, weights[0]) for n in rows]
-    for array, values in zip(padded, weights, strict=True):
+    strips, rows = hidden // STRIP + 1, -(-hidden // 4) * 4
+
+    def padded(values: Floats, count: int) -> Floats:
+        array: Floats = _aligned(count, strips * STRIP, values)
         array[: len(values), : values.shape[1]] = values
+        return array
+
+    inputs, outputs = (padded(values, len(values)) for values in weights[::2])
+    recurrent = _aligned(strips * rows, STRIP, inputs).reshape(strips, rows, STRIP)
+    recurrent[:] = padded(weights[1], rows).reshape(rows, strips, STRIP).swapaxes(0, 1)
     options = hidden, network.learning_rate, network.context, network.errors_from == "after"
-    return np.asarray(_train(stimuli, padded[0], padded[1], padded[2], *options))
+    return np.asarray(_train(stimuli.astype(np.int64), inputs, recurrent, outputs, *options))
 
 
 def run(network: Network, series: Sequence[Ints] | Ints, seed: Sequence[int]) -> list[Floats]:

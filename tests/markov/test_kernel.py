@@ -168,7 +168,9 @@ def test_states_and_values_a_hundred_sds_apart(transition, y):
     every, log_joint = case.enumerated(0)
     assert_allclose(case.forward()[0], logsumexp(log_joint))
     assert all(np.isfinite(gradient).all() for gradient in case.backward())
-    assert_allclose(case.by_row(case.backward()[3]), marginals(every, log_joint, 2), rtol=1e-9, atol=0)
+    assert_allclose(
+        case.by_row(case.backward()[3]), marginals(every, log_joint, 2), rtol=1e-9, atol=0
+    )
     assert set(case.backward()[3].round(9).ravel()) == {0, 1}
 
 
