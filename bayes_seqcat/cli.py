@@ -260,3 +260,5 @@ def main() -> None:
     except (InputError, OSError) as error:
         print(error, file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or Python spends a second on taking them apart

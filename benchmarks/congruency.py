@@ -16,11 +16,12 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-from harness import main, measure
+from harness import Contender, estimate, main, measure
 
 TERMS = ["Intercept", "current", "previous", "current:previous"]
 # Tuning and draws per chain of NumPyro, which is timed by its ESS per second.
-NUMPYRO_LENGTH = int(os.environ.get("NUMPYRO_LENGTH", "300"))
+NUMPYRO_LENGTH = int(os.getenv("NUMPYRO_LENGTH", "300"))
+NUMPYRO_LIMIT, BAMBI_LIMIT = (float(os.getenv("LIMIT", limit)) for limit in (400, 110))
 
 
 def analysis(family: str) -> tuple[Any, Any]:
@@ -147,7 +148,9 @@ def numpyro_trials(family: str, _effort: int) -> dict[str, Any] | None:
                     ((rt - scale.centre) / scale.unit - (own @ x)[:, None] + tau) / sigma,
                     sigma / tau,
                 )
-                terms = k * (k / 2 - e) - jnp.log(tau) + jax.scipy.special.log_ndtr(e - k)
+                # This is faster than log_ndtr, and exact as far out as a trial can lie.
+                tail = jnp.log(jax.lax.erfc(jnp.minimum(k - e, 35.0) / np.sqrt(2)))
+                terms = k * (k / 2 - e) - jnp.log(tau) + tail
             else:
                 log_rt = jnp.log(rt - jnp.exp(log_extra)[:, None])
                 terms = (
@@ -163,10 +166,12 @@ def numpyro_trials(family: str, _effort: int) -> dict[str, Any] | None:
         "mean": centres,
         "sd": spreads[spreads > 0] / 3,
         "base": np.zeros(len(fastest)),
+        "z": np.zeros((len(fastest), 3)),
         "extra": np.zeros(len(fastest)),
     }
     began = perf_counter()
-    nuts = NUTS(model, init_strategy=init_to_value(values=start))
+    # Shallow trees spare it most of the cost of the first, badly scaled, iterations.
+    nuts = NUTS(model, init_strategy=init_to_value(values=start), max_tree_depth=(6, 10))
     mcmc = MCMC(
         nuts,
         num_warmup=NUMPYRO_LENGTH,
@@ -195,14 +200,14 @@ def lme4(family: str, _effort: int) -> dict[str, Any] | None:
         seconds, *estimates = json.loads(
             f"[{subprocess.check_output(['Rscript', '-e', script], text=True)}]"
         )
-    return {"seconds": seconds, "max_rhat": np.nan, "min_ess": np.nan, "mean": estimates}
+    return estimate(seconds, estimates)
 
 
 if __name__ == "__main__":
     contenders = {
-        "bayes_seqcat": (seqcat, "bayes_seqcat"),
-        "lme4": (lme4, "Rscript"),
-        "NumPyro": (numpyro_trials, "numpyro"),
-        "bambi": (bambi_nutpie, "bambi"),
+        "bayes_seqcat": Contender(seqcat),
+        "lme4": Contender(lme4, "Rscript"),
+        "NumPyro": Contender(numpyro_trials, "numpyro", limit=NUMPYRO_LIMIT),
+        "bambi": Contender(bambi_nutpie, "bambi", limit=BAMBI_LIMIT),
     }
-    main(contenders, ["lognormal", "shifted-lognormal", "ex-gaussian"], ladder=False)
+    main(contenders, ["lognormal", "shifted-lognormal", "ex-gaussian"])

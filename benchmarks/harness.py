@@ -50,13 +50,14 @@ def measure(draws: np.ndarray, seconds: float) -> Run:
     error = array_stats.mcse(draws, 0, 1, method="mean")
     return {
         **estimate(seconds, draws.mean(axis=(0, 1)), error),
+        "sd": draws.std(axis=(0, 1)).tolist(),
         "max_rhat": float(array_stats.rhat(draws, 0, 1).max()),
         "min_ess": float(array_stats.ess(draws, 0, 1).min()),
     }
 
 
-def estimate(seconds: float, mean: Any, error: Any) -> Run:
-    """Describe a result that is not a set of draws."""
+def estimate(seconds: float, mean: Any, error: Any = np.nan) -> Run:
+    """Describe a result. A point estimate has no ``error``, and is judged by the posterior SD."""
     return {"seconds": seconds, "mean": np.ravel(mean).tolist(), "error": np.ravel(error).tolist()}
 
 
@@ -124,6 +125,7 @@ def _row(cold: Run | None, warm: list[Run], ours: Run, ladder: bool) -> list[str
     )
     spread = f" ({min(times):.{digits}f} to {max(times):.{digits}f})" * (len(times) > 1)
     errors = np.hypot(last["error"], ours["error"])
+    errors = ours["sd"] if np.isnan(errors).any() else errors
     gap = np.max(np.abs(np.subtract(last["mean"], ours["mean"])) / errors)
     return [
         f"{over}{median:.{digits}f}{spread}",

@@ -2,7 +2,8 @@
 
     uv run python benchmarks/search.py
 
-depmixS4 runs one start, and its time is multiplied by 50 and divided by the number of cores.
+depmixS4 runs four starts, and their mean time is multiplied by 50 and divided by the number of
+cores. The best log-likelihoods have to agree.
 """
 
 import os
@@ -11,21 +12,9 @@ from tempfile import NamedTemporaryFile
 from time import perf_counter
 from typing import Any
 
-import numpy as np
-from harness import main
+from harness import Contender, estimate, main
 
-STARTS, STATES = 50, 4
-
-
-def result(seconds: float, log_likelihood: float) -> dict[str, Any]:
-    """The gap between contenders is in log-likelihood units."""
-    return {
-        "seconds": seconds,
-        "max_rhat": np.nan,
-        "min_ess": np.nan,
-        "mean": [log_likelihood],
-        "sd": [1],
-    }
+STARTS, DEPMIX_STARTS, STATES, ERROR = 50, 4, 4, 0.01
 
 
 def seqcat(case: str, _effort: int) -> dict[str, Any]:
@@ -42,30 +31,33 @@ def seqcat(case: str, _effort: int) -> dict[str, Any]:
     layout, likelihood = study.layouts[name], study.likelihoods[name]
     density = model.density(layout, likelihood.observations)
     modes = find_modes(density, Labeller(layout), likelihood.patterns, sc.Sampling(starts=STARTS))
-    return result(perf_counter() - began, modes.found[0].likelihood.height)
+    return estimate(perf_counter() - began, modes.found[0].likelihood.height, ERROR)
 
 
 def depmix(case: str, _effort: int) -> dict[str, Any]:
     """EM at its default tolerance."""
     import bayes_seqcat as sc
 
-    kinds = ["w", "d", "cw", "cd", "cb"]
+    kinds, cores = ["w", "d", "cw", "cd", "cb"], os.cpu_count() or 1
     responses = ", ".join(f"cbind({k}c, {k}s - {k}c) ~ 1" for k in kinds)
     with NamedTemporaryFile(suffix=".csv") as file:
         sc.datasets.load(case).sort_values(["id", "time"]).to_csv(file.name)
-        script = f"""suppressMessages(library(depmixS4)); d <- read.csv("{file.name}"); set.seed(1)
+        script = f"""suppressMessages(library(depmixS4)); d <- read.csv("{file.name}")
             m <- depmix(list({responses}), d, {STATES}, family = rep(list(binomial()), 5),
                         ntimes = rep(8, nrow(d) / 8))
-            s <- system.time(f <- fit(m, verbose = FALSE)); cat("\\n", s[["elapsed"]], logLik(f))"""
+            one <- function(seed) {{
+                set.seed(seed); s <- system.time(f <- fit(m, verbose = FALSE))
+                c(s[["elapsed"]], logLik(f))
+            }}
+            r <- simplify2array(parallel::mclapply(1:{DEPMIX_STARTS}, one, mc.cores = {cores}))
+            cat("\\n", mean(r[1, ]), format(max(r[2, ]), digits = 12))"""
         seconds, height = map(
             float, subprocess.check_output(["Rscript", "-e", script]).split()[-2:]
         )
-    return result(seconds * STARTS / (os.cpu_count() or 1), height)
+    return estimate(seconds * STARTS / cores, height, ERROR)
 
 
 if __name__ == "__main__":
     main(
-        {"bayes_seqcat": (seqcat, "bayes_seqcat"), "depmixS4": (depmix, "Rscript")},
-        ["balance8"],
-        ladder=False,
+        {"bayes_seqcat": Contender(seqcat), "depmixS4": Contender(depmix, "Rscript")}, ["balance8"]
     )

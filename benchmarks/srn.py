@@ -12,7 +12,7 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-from harness import main
+from harness import Contender, estimate, main
 
 NETWORKS, HIDDEN, RATE = 100, 150, 0.3
 
@@ -51,8 +51,7 @@ def result(function: Any, warm_up: bool = True) -> dict[str, Any]:
         perf_counter() - began,
         scores[:, -1320:].reshape(NETWORKS, 11, -1).mean(axis=2),
     )
-    mean, sd = blocks.mean(axis=0).tolist(), blocks.std(axis=0).tolist()
-    return {"seconds": seconds, "max_rhat": np.nan, "min_ess": np.nan, "mean": mean, "sd": sd}
+    return estimate(seconds, blocks.mean(axis=0), blocks.std(axis=0) / np.sqrt(NETWORKS))
 
 
 def seqcat(_case: str, _effort: int) -> dict[str, Any]:
@@ -113,11 +112,9 @@ def with_jax(_case: str, _effort: int, form: str) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    contenders = {
-        "bayes_seqcat": (seqcat, "bayes_seqcat"),
-        **{
-            f"JAX {form}": (partial(with_jax, form=form), "jax") for form in ("pmap", "map", "vmap")
-        },
-        "NumPy": (numpy_loop, "numpy"),
-    }
-    main(contenders, ["SRN"], ladder=False)
+    forms = {f"JAX {form}": partial(with_jax, form=form) for form in ("pmap", "map", "vmap")}
+    peers = {name: Contender(function, "jax") for name, function in forms.items()}
+    main(
+        {"bayes_seqcat": Contender(seqcat), **peers, "NumPy": Contender(numpy_loop, "numpy")},
+        ["SRN"],
+    )

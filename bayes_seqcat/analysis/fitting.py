@@ -61,7 +61,7 @@ def fit_all(
     results.theory = _theory(analysis, results, display.stage("theory"))
     if finished:
         display.stage("report")("decoding, checking and drawing", None)
-        results.save(finished.folder)
+        results._save(finished.folder, finished.written)
         finished.release()
     return results
 

@@ -1,5 +1,6 @@
 """The fits of one analysis, compared, and the files that they are saved as."""
 
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from html import escape
@@ -125,11 +126,18 @@ class Results(Mapping[str, Fit]):
 
     def save(self, out: str | Path) -> Path:
         """Write the report, results, tables, figures and fits, and give the report's path."""
+        return self._save(out, {})
+
+    def _save(self, out: str | Path, written: Mapping[str, Path]) -> Path:
+        """Fits that are ``written`` already are copied, unless another run has released them."""
 
         def more(folder: Path) -> None:
             (folder / "fits").mkdir()
             for name, fit in self.items():
-                fit.save(folder / "fits" / f"{name}.nc")
+                try:
+                    shutil.copyfile(written[name], folder / "fits" / f"{name}.nc")
+                except (KeyError, FileNotFoundError):
+                    fit.save(folder / "fits" / f"{name}.nc")
             if self.theory is not None:
                 self.theory.save(folder / "prior_predictive.nc")
             timings = {

@@ -36,6 +36,7 @@ class Finished:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._kept = folder, list[Path]()
+        self.written: dict[str, Path] = {}
 
     def _path(self, key: str) -> Path:
         self._kept.append(self.folder / PRIVATE / f"{key}.nc")
@@ -55,7 +56,8 @@ class Finished:
     def keep(self, fit: Fit) -> None:
         """Store a fit until the report is written."""
         (self.folder / PRIVATE).mkdir(parents=True, exist_ok=True)
-        fit.save(self._path(fit.record.fingerprint))
+        fit.save(path := self._path(fit.record.fingerprint))
+        self.written[fit.name] = path
 
     def release(self) -> None:
         """Remove the kept copies, now that ``fits/`` has them."""

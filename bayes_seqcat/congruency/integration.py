@@ -1,6 +1,7 @@
 """Each participant's likelihood with all their own parameters integrated out, for LOO and BIC."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ SHIFT_NODES = 9
 # Importance draws per person: few at every posterior draw, and many where it matters most.
 FEWEST_DRAWS, MOST_DRAWS, PRECISE_DRAWS = 4, 32, 1024
 TRIALS_PER_EVALUATION = 300_000
+POINTS_AT_ONCE = 25
 
 
 def _for_everyone(persons: Persons, nodes: Floats, log_weights: Floats) -> Nodes:
@@ -74,11 +76,9 @@ class Marginal:
             batch = slice(first, first + MOST_DRAWS)
             part = Nodes(nodes.values[:, batch], nodes.log_weights[batch])
             lanes, latent = part.copies(persons), part.latent
-
-            def one(d: int, lanes: Persons = lanes, latent: Floats = latent) -> Floats:
-                return lanes.evaluate(means[d], factors[d], latent)[0].reshape(-1, len(persons))
-
-            results[:, batch] = in_threads(one, range(len(points)))
+            for d in range(len(points)):
+                values = lanes.evaluate(means[d], factors[d], latent)[0]
+                results[d, batch] = values.reshape(-1, len(persons))
         return log_mean_exp(results + nodes.log_weights[:, None], axis=1) + np.log(
             len(nodes.log_weights)
         )
@@ -91,11 +91,9 @@ class Marginal:
         """Give the log-likelihoods of some or all people, shape (point, person)."""
         chosen = np.arange(len(self.persons)) if people is None else np.array(people)
         nodes = Nodes(self.quick.values[..., chosen], self.quick.log_weights)
-        chunks = np.array_split(points, -(-len(points) // 200))
-        return (
-            np.vstack([self._integrate(self.persons.lanes(chosen), nodes, c) for c in chunks])
-            + self._correction[chosen]
-        )
+        chunks = np.array_split(points, -(-len(points) // POINTS_AT_ONCE))
+        integrate = partial(self._integrate, self.persons.lanes(chosen), nodes)
+        return np.vstack(in_threads(integrate, chunks)) + self._correction[chosen]
 
     def error(self, point: Floats) -> float:
         """Give the typical error of the summed log-likelihood at another point."""

@@ -165,7 +165,8 @@ def state_map(fit: MarkovFit) -> Figure:
 
     figure, (panel,) = panels(fit.table.simulated, min(5.5, 1.7 + 0.16 * len(order)))
     extent = (-0.5, len(seen.steps) - 0.5, len(order) - 0.5, -0.5)
-    panel.imshow(image.clip(0, 1), aspect="auto", interpolation="nearest", extent=extent)
+    colours = (255 * image.clip(0, 1)).round().astype(np.uint8)
+    panel.imshow(colours, aspect="auto", interpolation="nearest", extent=extent)
     if len(order) <= 30 and len(seen.participants) > 1:
         label_positions(panel.yaxis, [seen.participants[p] for p in seen.owner[order]], most=30)
     else:
