@@ -20,7 +20,7 @@ from harness import Contender, estimate, main, measure
 
 TERMS = ["Intercept", "current", "previous", "current:previous"]
 # Tuning and draws per chain of NumPyro, which is timed by its ESS per second.
-NUMPYRO_LENGTH = int(os.getenv("NUMPYRO_LENGTH", "300"))
+NUMPYRO_LENGTH = int(os.getenv("NUMPYRO_LENGTH", "200"))
 NUMPYRO_LIMIT, BAMBI_LIMIT = (float(os.getenv("LIMIT", limit)) for limit in (400, 110))
 
 

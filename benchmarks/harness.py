@@ -62,11 +62,13 @@ def estimate(seconds: float, mean: Any, error: Any = np.nan) -> Run:
 
 
 def with_caches(folder: str) -> dict[str, str]:
-    """Give an environment in which all compiled code goes to one folder."""
+    """Give an environment in which all compiled code goes to one folder, and JAX is at its best."""
     return os.environ | {
         "NUMBA_CACHE_DIR": f"{folder}/numba",
         "PYTENSOR_FLAGS": f"base_compiledir={folder}/pytensor",
         "JAX_COMPILATION_CACHE_DIR": f"{folder}/jax",
+        # With these fusions NumPyro is up to half as fast, and leaks memory on the RT models.
+        "XLA_FLAGS": "--xla_cpu_experimental_ynn_fusion_type=",
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
     }
 

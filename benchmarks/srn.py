@@ -93,7 +93,9 @@ def numpy_loop(_case: str, _effort: int) -> dict[str, Any]:
 def with_jax(_case: str, _effort: int, form: str) -> dict[str, Any]:
     """A scan over trials, with the networks batched, mapped, or mapped on one device per core."""
     cores = os.cpu_count() or 2
-    os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count={cores}"
+    os.environ["XLA_FLAGS"] = (
+        os.getenv("XLA_FLAGS", "") + f" --xla_force_host_platform_device_count={cores}"
+    )
     import jax
     import jax.numpy as jnp
 

@@ -12,6 +12,7 @@ from pytensor import shared
 from scipy.special import expit, logit
 
 from bayes_seqcat.arrays import Floats, Ints
+from bayes_seqcat.inference.ops import product
 
 
 def _cholesky_factor(
@@ -23,7 +24,7 @@ def _cholesky_factor(
     correlation takes its share. ``sd`` and ``partial`` end in a zero, for the fixed entries.
     """
     shares = partial[..., partial_at]
-    left = xp.exp(0.5 * xp.log1p(-(shares**2)) @ before)
+    left = xp.exp(0.5 * product(xp.log1p(-(shares**2)), before))
     return sd[..., sd_at][..., None] * (shares + identity) * left
 
 

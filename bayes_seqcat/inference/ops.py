@@ -19,6 +19,11 @@ from bayes_seqcat.inference import vectors
 type Pullback = Callable[[Sequence[Any], Sequence[Any], Sequence[Any]], Sequence[Any]]
 
 
+def product(left: Any, matrix: Any) -> Any:
+    """Give ``left @ matrix`` without BLAS, which Numba takes a tenth of a second to link."""
+    return (left[..., None] * matrix).sum(axis=-2)
+
+
 class KernelOp(Op):
     """A Numba function of arrays that returns a tuple of new float arrays.
 

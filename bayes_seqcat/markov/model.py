@@ -10,6 +10,7 @@ from pytensor import shared
 from bayes_seqcat.arrays import Floats
 from bayes_seqcat.inference.centring import centre
 from bayes_seqcat.inference.density import Density, compile_density
+from bayes_seqcat.inference.ops import product
 from bayes_seqcat.markov.distribution import LatentMarkov
 from bayes_seqcat.markov.emissions import responses
 from bayes_seqcat.markov.observations import Observations
@@ -92,7 +93,7 @@ def _with_effects(
     """Move each baseline by covariates and person effects; give the tables and each row's entry."""
     coefficient = pm.Normal("standard_coefficient", shared(np.zeros(len(regression.loadings))), 1.0)
     loadings = regression.loadings.reshape(len(regression.loadings), regression.fixed.size)
-    slopes = coefficient @ shared(loadings) + shared(regression.fixed.ravel())
+    slopes = product(coefficient, shared(loadings)) + shared(regression.fixed.ravel())
 
     factor, shape = (
         regression.covariance.add_to_model(),
@@ -103,17 +104,16 @@ def _with_effects(
         if nodes
         else pm.Normal("latent", shared(np.zeros(np.prod(shape))), 1.0)
     )
-    effects = latent.reshape(shared(np.array(shape)), ndim=2) @ factor.T
+    effects = product(latent.reshape(shared(np.array(shape)), ndim=2), factor.T)
 
     tables, entries = [], seen.entries(regression)
     for part, base in zip(PARTS, baselines, strict=True):
         (places, rule, bounds), own = regression.cells[part], entries[part]
+        by_state = base if base.ndim == 2 else base[None]
         table: Any = tilt_op(
-            base.ravel(), slopes[shared(places)], effects, own.x, own.person, rule, bounds
+            by_state, slopes[shared(places)], effects, own.x, own.person, rule, bounds
         )
-        states = len(regression.rule)
-        shape_of = [len(own.x), states] + [len(rule) // states] * (base.ndim - 1)
-        tables.append(table.reshape(shared(np.array(shape_of)), ndim=base.ndim + 1))
+        tables.append(table if base.ndim == 2 else table[:, 0])
     return tables, {part: own.at for part, own in entries.items()}
 
 

@@ -127,6 +127,12 @@ class Regression:
         """Give one draw of a part at each of its entries."""
         at, rule, bounds = self.cells[part]
         [table] = tilt(
-            base.ravel(), slopes.ravel()[at], effects, entries.x, entries.person, rule, bounds
+            base.reshape(len(base), -1),
+            slopes.ravel()[at],
+            effects,
+            entries.x,
+            entries.person,
+            rule,
+            bounds,
         )
         return np.asarray(table.reshape(len(table), *base.shape))

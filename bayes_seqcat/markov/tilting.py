@@ -1,7 +1,7 @@
 """How covariates and person effects move probabilities and means away from their baseline.
 
-``base`` (cell,) holds the baseline and ``slopes`` (term, cell) each design column's effect. Entry e
-has the design row ``x[e]``, in which the last columns are multiplied by ``effects[person[e]]``.
+Each value of ``baseline`` is a *cell*, and ``slopes`` (term, cell) has each design column's effect.
+Entry e has the design row ``x[e]``, whose last columns are multiplied by ``effects[person[e]]``.
 ``rule`` (cell,) says what the summed shift does to a cell:
 
 0, 1, ...    Adds to its log, within the probabilities that have the same number and keep their sum.
@@ -44,7 +44,7 @@ def _masses(base: Floats, rule: Ints) -> Floats:
 
 @kernel
 def tilt(
-    base: Floats,
+    baseline: Floats,
     slopes: Floats,
     effects: Floats,
     x: Floats,
@@ -52,8 +52,8 @@ def tilt(
     rule: Ints,
     bounds: Floats,
 ) -> tuple[Floats]:
-    """Give every cell at every entry, shape (entry, cell). Inner loops run over entries."""
-    (n_terms, cells), n = slopes.shape, len(x)
+    """Give every cell at every entry, shape (entry, *baseline). Inner loops run over entries."""
+    (n_terms, cells), n, base = slopes.shape, len(x), baseline.ravel()
     amounts, mass = _amounts(x, person, effects), _masses(base, rule)
     values, total = np.empty((cells, n)), np.zeros((cells, n))
     factor, factor_of = np.empty(n), -1
@@ -93,35 +93,36 @@ def tilt(
             values[c, e] *= mass[group] / (total[group, e] + 1e-300)
         for e in range(n):
             out[e, c] = values[c, e]
-    return (out,)
+    return (out.reshape(n, *baseline.shape),)
 
 
 @kernel
 def _tilt_gradient(
-    base: Floats,
+    baseline: Floats,
     slopes: Floats,
     effects: Floats,
     x: Floats,
     person: Ints,
     rule: Ints,
     bounds: Floats,
-    out: Floats,
-    d_out: Floats,
+    table: Floats,
+    d_table: Floats,
 ) -> tuple[Floats, Floats, Floats]:
-    (n_terms, cells), n = slopes.shape, len(x)
+    (n_terms, cells), n, base = slopes.shape, len(x), baseline.ravel()
+    out, d_out = table.reshape(n, cells), d_table.reshape(n, cells)
     amounts, mass = _amounts(x, person, effects), _masses(base, rule)
     d_base, d_slopes, d_amounts = np.zeros(cells), np.zeros(slopes.shape), np.zeros(amounts.shape)
-    average, d_shift = np.zeros((cells, n)), np.empty(n)
+    average, values, d_values = np.zeros((cells, n)), np.empty((cells, n)), np.empty((cells, n))
     for c in range(cells):
         group, share = rule[c], 1.0 / mass[max(rule[c], 0)]
-        for e in range(n if group >= 0 else 0):
-            average[group, e] += d_out[e, c] * out[e, c] * share
-    for c in range(cells):
-        group, summed, through_mass = rule[c], 0.0, 0.0
         for e in range(n):
-            d_shift[e] = d_out[e, c]
+            values[c, e], d_values[c, e] = out[e, c], d_out[e, c]
         for e in range(n if group >= 0 else 0):
-            d_shift[e] = out[e, c] * (d_shift[e] - average[group, e])
+            average[group, e] += d_values[c, e] * values[c, e] * share
+    for c in range(cells):
+        group, summed, through_mass, d_shift = rule[c], 0.0, 0.0, d_values[c]
+        for e in range(n if group >= 0 else 0):
+            d_shift[e] = values[c, e] * (d_shift[e] - average[group, e])
             through_mass += average[group, e]
         for e in range(n):
             summed += d_shift[e]
@@ -142,10 +143,10 @@ def _tilt_gradient(
     for t in range(first, n_terms):
         for e in range(n):
             d_effects[person[e], t - first] += x[e, t] * d_amounts[t, e]
-    return d_base, d_slopes, d_effects
+    return d_base.reshape(baseline.shape), d_slopes, d_effects
 
 
-_gradient = KernelOp(_tilt_gradient, (1, 2, 2))
+_gradient = KernelOp(_tilt_gradient, (2, 2, 2))
 tilt_op = KernelOp(
-    tilt, (2,), lambda inputs, outputs, d_out: cast(Any, _gradient(*inputs, *outputs, *d_out))
+    tilt, (3,), lambda inputs, outputs, d_out: cast(Any, _gradient(*inputs, *outputs, *d_out))
 )
