@@ -8,6 +8,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-for name in ["markov", "hierarchical", "search", "congruency", "srn", "commands", "functions"]:
+for name in ["markov", "search", "congruency", "srn", "commands", "functions"]:
     script = Path(__file__).with_name(f"{name}.py")
     subprocess.run([sys.executable, script], check=True, env=os.environ | {"RECORD": "1"})

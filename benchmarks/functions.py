@@ -1,73 +1,104 @@
-"""Seconds in each public function, on simulated latent Markov data of unusual shapes.
+"""Seconds in each public function, on simulated data of many shapes, with default settings.
 
-uv run python benchmarks/functions.py
+uv run python benchmarks/functions.py [WORD ...]
+
+Arguments narrow it to the rows that hold one of the words.
 """
 
+import sys
+from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
-import numpy as np
-from harness import record
+from harness import table
+from inputs import markov_data, rt_data
 
 import bayes_seqcat as sc
 from bayes_seqcat.analysis.running import prepare
+from bayes_seqcat.inference.workers import single_threaded
 
-# People, occasions, items, states, and a formula for the moves.
+OWN = "~ (1 | participant)"
 SHAPES = {
-    "Usual: 130 × 6 × 5 items, 3 states": (130, 6, 5, 3, ""),
-    "2,000 people × 4": (2000, 4, 5, 3, ""),
-    "3 people × 2,000": (3, 2000, 5, 3, ""),
-    "30 items, 8 states": (130, 8, 30, 8, ""),
-    "A continuous covariate": (300, 10, 5, 3, "~ x"),
+    "Markov: 20 people × 4": partial(markov_data, 20, 4, 5, 3),
+    "130 × 6": partial(markov_data, 130, 6, 5, 3),
+    "1,300 × 6": partial(markov_data, 1300, 6, 5, 3),
+    "2,000 × 4": partial(markov_data, 2000, 4, 5, 3),
+    "3 × 2,000": partial(markov_data, 3, 2000, 5, 3),
+    "130 × 8, 30 items, 8 states": partial(markov_data, 130, 8, 30, 8),
+    "300 × 10, a covariate by row": partial(markov_data, 300, 10, 5, 3, transition="~ w"),
+    "130 × 6, a person effect": partial(markov_data, 130, 6, 5, 3, emission=OWN),
+    "RT: 12 people × 240": partial(rt_data, 12, 240),
+    "40 × 1,200": partial(rt_data, 40, 1200),
+    "400 × 1,200": partial(rt_data, 400, 1200),
+    "2,000 × 120": partial(rt_data, 2000, 120),
+    "3 × 6,000": partial(rt_data, 3, 6000),
+    "40 × 1,200, shifted": partial(rt_data, 40, 1200, family="shifted-lognormal"),
+    "40 × 1,200, ex-Gaussian": partial(rt_data, 40, 1200, family="ex-gaussian"),
 }
-
-
-def timed(row: dict[str, float], name: str, function: Callable[[], Any]) -> Any:
-    """Call a function, and note its time."""
-    began = perf_counter()
-    found = function()
-    row[name] = perf_counter() - began
-    return found
-
-
-def measure(people: int, occasions: int, items: int, states: int, formula: str) -> dict[str, float]:
-    """Take one data set through everything."""
-    rng, names, row = np.random.default_rng(0), [f"i{k}" for k in range(items)], {}
-    truth = {
-        f"s{k}": {
-            "start": 1 / states,
-            "fixed": dict(zip(names, np.where(pattern, 0.85, 0.15).tolist(), strict=True)),
-            "moves": {f"s{j}": 0.2 / (states - 1) for j in range(states) if j != k},
-        }
-        for k, pattern in enumerate(np.arange(items) % states == np.arange(states)[:, None])
-    }
-    markov = {
-        "responses": dict.fromkeys(names, "bernoulli"),
-        "models": [{"states": states, "transition": formula or {}}],
-        "simulation": {"participants": people, "occasions": occasions, "states": truth},
-    }
-    analysis = sc.Analysis(data={"participant": "id", "order": "t"}, markov=markov)
-    frame = timed(row, "Simulate", lambda: sc.simulate(analysis))
-    frame["x"] = rng.normal(size=len(frame))
-    study = timed(row, "Read", lambda: prepare(analysis, frame))
-    fit = timed(row, "Fit", lambda: study.fit("default", analysis.sampling))
-    row["Fit"], row["LOO"] = fit.seconds, row["Fit"] - fit.seconds
-    timed(row, "Decode", fit.decode)
-    timed(row, "Checks", lambda: fit.checks)
-    with TemporaryDirectory() as folder:
-        timed(row, "Report", lambda: sc.Results([fit]).save(folder))
-        timed(row, "Load", lambda: sc.load(f"{folder}/fits/default.nc"))
-    return row
-
-
-measure(20, 4, 3, 2, "~ x")  # loads the libraries and the compiled code
-rows = {label: measure(*shape) for label, shape in SHAPES.items()}
-steps = list(next(iter(rows.values())))
-lines = [f"| Data | {' | '.join(steps)} |", "|---|" + "--:|" * len(steps)]
-lines += [
-    f"| {label} | {' | '.join(f'{v:.2f}' for v in row.values())} |" for label, row in rows.items()
+STEPS = [
+    "Simulate",
+    "Read",
+    "Search",
+    "Sample",
+    "LOO",
+    "Decode",
+    "Checks",
+    "Report",
+    "Save",
+    "Load",
 ]
-print(*lines, sep="\n")
-record("functions", lines)
+
+
+class Clock:
+    """Adds up the time of each step, which lasts until the next begins."""
+
+    def __init__(self) -> None:
+        self.seconds, self._step, self._began = defaultdict(float), "", perf_counter()
+
+    def begin(self, step: str) -> None:
+        """Start a step."""
+        self.seconds[self._step] += (now := perf_counter()) - self._began
+        self._step, self._began = step, now
+
+    def progress(self, stage: str, _done: float | None) -> None:
+        """Follow a fit."""
+        self.begin({"comp": "Search", "sear": "Search", "samp": "Sample"}.get(stage[:4], "LOO"))
+
+
+@single_threaded
+def measure(make: Callable[[], tuple[Any, Any]]) -> list[str]:
+    """Take one data set through everything."""
+    (clock := Clock()).begin("Simulate")
+    analysis, frame = make()
+    clock.begin("Read")
+    fit = prepare(analysis, frame).fit("default", analysis.sampling, clock.progress)
+    if analysis.markov:
+        clock.begin("Decode")
+        fit.decode()
+    clock.begin("Checks")
+    len(fit.checks)
+    with TemporaryDirectory() as folder:
+        clock.begin("Save")
+        fit.save(f"{folder}/fit.nc")
+        clock.begin("Load")
+        sc.load(f"{folder}/fit.nc")
+        clock.begin("Report")
+        sc.Results([fit]).save(f"{folder}/out")
+        clock.begin("")
+    times = [f"{clock.seconds[step]:.2f}" if step in clock.seconds else "" for step in STEPS]
+    return [*times, f"{fit.diagnostics.runs} + {fit.loo.refitted}"]
+
+
+chosen = {k: make for k, make in SHAPES.items() if any(w in k for w in sys.argv[1:] or [""])}
+for make in chosen.values():  # loads the libraries and the compiled code
+    small, quick = (
+        make.func(12, 60, *make.args[2:], **make.keywords),
+        sc.Sampling(draws=50, retries=0, refits=0),
+    )
+    len(single_threaded(prepare(*small).fit)("default", quick).checks)
+measure(SHAPES["130 × 6"])
+rows = ([label, *measure(make)] for label, make in chosen.items())
+table("functions", ["Data", *STEPS, "Runs + refits"], rows)

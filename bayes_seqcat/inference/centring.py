@@ -15,21 +15,29 @@ import numpy as np
 
 from bayes_seqcat.arrays import Floats, Ints
 from bayes_seqcat.inference.density import Density
-from bayes_seqcat.inference.kernels import kernel
+from bayes_seqcat.inference.kernels import kernel, log
 
 STEP = 1e-5
 
 
 @kernel
+def _pulls(x: Floats, coupling: Floats) -> Floats:
+    """The likelihood's slope in an effect e is about ``(1, x) @ coupling - curvature * e``."""
+    pull = coupling[0].copy()
+    for k in range(len(coupling) - 1):
+        value = x[k]
+        for i in range(len(pull)):
+            pull[i] += coupling[k + 1, i] * value
+    return pull
+
+
+@kernel
 def _to_model(x: Floats, sd_at: Ints, curvature: Floats, coupling: Floats) -> Floats:
-    """The likelihood's slope in an effect e is about ``coupling @ (1, x) - curvature * e``."""
-    point, first = x.copy(), len(x) - len(sd_at)
+    point, pull, first = x.copy(), _pulls(x, coupling), len(x) - len(sd_at)
     for i in range(len(sd_at)):
-        pull, sd = coupling[i, 0], x[sd_at[i]]
-        for k in range(coupling.shape[1] - 1):
-            pull += coupling[i, k + 1] * x[k]
+        sd = x[sd_at[i]]
         variance = 1.0 / (1.0 + sd * sd * curvature[i])
-        point[first + i] = sd * pull * variance + np.sqrt(variance) * x[first + i]
+        point[first + i] = sd * pull[i] * variance + np.sqrt(variance) * x[first + i]
     return point
 
 
@@ -38,18 +46,22 @@ def _from_model(
     gradient: Floats, point: Floats, x: Floats, sd_at: Ints, curvature: Floats, coupling: Floats
 ) -> float:
     """Carry the gradient back in place, and give the log Jacobian."""
-    log_jacobian, first = 0.0, len(x) - len(sd_at)
+    pull, first = _pulls(x, coupling), len(x) - len(sd_at)
+    d_pull, root, log_jacobian = np.empty(len(pull)), np.empty(len(pull)), 0.0
     for i in range(len(sd_at)):
-        sd, slope, pull = x[sd_at[i]], gradient[first + i], coupling[i, 0]
+        sd, slope = x[sd_at[i]], gradient[first + i]
         variance = 1.0 / (1.0 + sd * sd * curvature[i])
-        for k in range(coupling.shape[1] - 1):
-            pull += coupling[i, k + 1] * x[k]
-            gradient[k] += slope * sd * variance * coupling[i, k + 1]
-        narrowing, root = sd * curvature[i] * variance, np.sqrt(variance)
-        moved = pull * variance - narrowing * (2.0 * point[first + i] - root * x[first + i])
+        narrowing, root[i] = sd * curvature[i] * variance, np.sqrt(variance)
+        moved = pull[i] * variance - narrowing * (2.0 * point[first + i] - root[i] * x[first + i])
         gradient[sd_at[i]] += slope * moved - narrowing
-        gradient[first + i] = slope * root
-        log_jacobian += np.log(root)
+        gradient[first + i], d_pull[i] = slope * root[i], slope * sd * variance
+    for k in range(len(coupling) - 1):
+        summed = 0.0
+        for i in range(len(pull)):
+            summed += coupling[k + 1, i] * d_pull[i]
+        gradient[k] += summed
+    for i in range(len(root)):
+        log_jacobian += log(root[i])
     return log_jacobian
 
 
@@ -91,8 +103,8 @@ def centre(density: Density, mode: Floats, sds: range, first: int) -> tuple[Dens
     # People are independent given the population, so one step serves them all.
     own = [change(np.pad(sd_at == j, (first, 0))) * (sd_at == j) for j in sds]
     curvature = np.fmax(-np.sum(own, axis=0) / sd, 0.0)
-    coupling = np.reshape([change(index == k) for k in range(sds.start)], (-1, len(sd))).T
-    at_zero = slope / sd + curvature * sd * mode[first:] - coupling @ mode[: sds.start]
-    approximation = sd_at, curvature, np.ascontiguousarray(np.column_stack([at_zero, coupling]))
+    coupling = np.reshape([change(index == k) for k in range(sds.start)], (-1, len(sd)))
+    at_zero = slope / sd + curvature * sd * mode[first:] - mode[: sds.start] @ coupling
+    approximation = sd_at, curvature, np.vstack([at_zero, coupling])
     start = np.where(index < first, mode, 0.0)
     return Centred(density.function, density.data, density.size, approximation), start

@@ -19,6 +19,7 @@ from pytensor.link.numba.linker import NumbaLinker
 
 from bayes_seqcat.inference.storage import code_hash
 
+FOLDER = pytensor.config.base_compiledir / "seqcat"
 _COMPILED: dict[Hashable, Callable[..., Any]] = {}
 _COMPILING = threading.Lock()
 
@@ -44,7 +45,7 @@ def compiled(key: Hashable, graph: Callable[[], tuple[Any, Any]]) -> Callable[..
 
 def _load_or_compile(key: Hashable, graph: Callable[[], tuple[Any, Any]]) -> Any:
     name = sha256(f"{code_hash()}{key}".encode()).hexdigest()
-    path = pytensor.config.base_compiledir / "seqcat" / f"{name}.graph"
+    path = FOLDER / f"{name}.graph"
     with suppress(Exception):  # a file that is absent or damaged is written anew
         content = path.read_bytes()
         if sha256(content[32:]).digest() == content[:32]:
@@ -54,7 +55,8 @@ def _load_or_compile(key: Hashable, graph: Callable[[], tuple[Any, Any]]) -> Any
     mode = Mode(_ThreadedLinker(), "fast_run")
     function = pytensor.function(*graph(), mode=mode, on_unused_input="ignore")
     content, draft = cloudpickle.dumps((key, function)), path.with_name(uuid4().hex)
-    path.parent.mkdir(exist_ok=True)
-    draft.write_bytes(sha256(content).digest() + content)
-    draft.replace(path)
+    with suppress(OSError):  # a full disk costs only time
+        FOLDER.mkdir(exist_ok=True)
+        draft.write_bytes(sha256(content).digest() + content)
+        draft.replace(path)
     return function
