@@ -19,9 +19,9 @@ import numpy as np
 from harness import Contender, estimate, main, measure
 
 TERMS = ["Intercept", "current", "previous", "current:previous"]
-# Tuning and draws per chain of NumPyro, which is timed by its ESS per second.
+# Tuning and draws per chain of NumPyro. Its run is short, so compare it by ESS per second.
 NUMPYRO_LENGTH = int(os.getenv("NUMPYRO_LENGTH", "200"))
-NUMPYRO_LIMIT, BAMBI_LIMIT = (float(os.getenv("LIMIT", limit)) for limit in (400, 110))
+NUMPYRO_LIMIT, BAMBI_LIMIT = (float(os.getenv("LIMIT", limit)) for limit in (400, 130))
 
 
 def analysis(family: str) -> tuple[Any, Any]:
@@ -207,7 +207,7 @@ if __name__ == "__main__":
     contenders = {
         "bayes_seqcat": Contender(seqcat),
         "lme4": Contender(lme4, "Rscript"),
-        "NumPyro": Contender(numpyro_trials, "numpyro", limit=NUMPYRO_LIMIT),
-        "bambi": Contender(bambi_nutpie, "bambi", limit=BAMBI_LIMIT),
+        "NumPyro": Contender(numpyro_trials, "numpyro", limit=NUMPYRO_LIMIT, once=True),
+        "bambi": Contender(bambi_nutpie, "bambi", limit=BAMBI_LIMIT, once=True),
     }
     main(contenders, ["lognormal", "shifted-lognormal", "ex-gaussian"])

@@ -34,13 +34,15 @@ MOST_ERRORS = 4.5
 class Contender:
     """A function to time, and the package or program that it ``needs``.
 
-    It is stopped after ``limit`` seconds. With ``warm``, it uses the caches of the one before.
+    It is stopped after ``limit`` seconds. With ``warm``, it uses the caches of the one before. With
+    ``once``, it is so slow that it gets only the cold run, and is compared by that.
     """
 
     function: Callable[[str, int], Run | None]
     needs: str = "bayes_seqcat"
     limit: float = 600
     warm: bool = False
+    once: bool = False
 
 
 def measure(draws: np.ndarray, seconds: float) -> Run:
@@ -95,50 +97,58 @@ def _meets(run: Run) -> bool:
     return bool(run.get("max_rhat", 9) <= MAX_RHAT and run["min_ess"] >= MIN_ESS)
 
 
-def _runs(spawn: Callable[[int], Run], draws: Sequence[int], is_peer: bool) -> list[Run]:
+def _runs(
+    spawn: Callable[[int], Run], draws: Sequence[int], is_peer: bool, once: bool
+) -> list[Run]:
     """Give a cold run, and then the warm runs of the shortest length that meets the criteria."""
     cold = last = spawn(effort := 0)
+    if not cold or once:
+        return [cold]
 
     def long(run: Run) -> bool:
         return "stopped" in run or (is_peer and run["seconds"] > LONG_SECONDS)
 
-    if not cold or "stopped" in cold or (long(cold) and not draws):
-        return [cold, cold]
-    if long(cold):
-        last = spawn(effort)
-    while effort + 1 < len(draws) and not (long(last) or _meets(last)):
+    while True:
+        # The first run of each length may have compiled, so only a second one counts as warm.
+        if long(last) or not draws or _meets(last) or effort + 1 == len(draws):
+            last = spawn(effort)
+            if long(last):
+                return [cold, last]
+            if not draws or _meets(last) or effort + 1 == len(draws):
+                more = range(int(os.getenv("RUNS", "3")) - 1)
+                return [cold, last, *(spawn(effort) for _ in more)]
         needed = 0.8 * draws[effort] * MIN_ESS / last["min_ess"]
         effort = min(max(effort + 1, int(np.searchsorted(draws, needed))), len(draws) - 1)
         last = spawn(effort)
-    if long(last):
-        return [cold, last]
-    # JAX compiles anew for each length, so the run that found the length is not timed.
-    return [cold, *(spawn(effort) for _ in range(int(os.getenv("RUNS", "3"))))]
 
 
-def _row(cold: Run | None, warm: list[Run], ours: Run, ladder: bool) -> list[str]:
-    times, last = [run["seconds"] for run in warm], warm[-1]
-    median = float(np.median(times))
-    if "stopped" in last:
-        return [f"over {median:.0f}", f"over {median / ours['seconds']:.0f}", *[""] * 4, "stopped"]
-    digits, over = (
-        3 if median < 0.5 else 2 if median < 10 else 0,
-        "over " * (ladder and not _meets(last)),
-    )
+def _time(runs: list[Run], short: bool = False) -> str:
+    """Give the median and the range. A run that was stopped or is ``short`` gives a bound."""
+    if not (times := [run["seconds"] for run in runs]):
+        return ""
+    digits = 3 if times[0] < 0.5 else 2 if times[0] < 10 else 0
     spread = f" ({min(times):.{digits}f} to {max(times):.{digits}f})" * (len(times) > 1)
+    return f"{'over ' * (short or 'stopped' in runs[0])}{np.median(times):.{digits}f}{spread}"
+
+
+def _row(cold: list[Run], warm: list[Run], ours: Run, ladder: bool) -> list[str]:
+    last, seconds = (warm or cold)[-1], np.median([run["seconds"] for run in warm or cold])
+    short = "stopped" in last or (ladder and not _meets(last))
+    ratio = f"{'over ' * short}{seconds / ours['seconds']:.1f}"
+    if "stopped" in last:
+        return [_time(warm), ratio, _time(cold), *[""] * 4]
     errors = np.hypot(last["error"], ours["error"])
     errors = ours["sd"] if np.isnan(errors).any() else errors
     gap = np.max(np.abs(np.subtract(last["mean"], ours["mean"])) / errors)
     return [
-        f"{over}{median:.{digits}f}{spread}",
-        f"{over}{median / ours['seconds']:.1f}",
-        f"{cold['seconds']:.1f}" if cold else "",
-        f"{np.median([run['process'] for run in warm]):.1f}",
+        *(_time(warm, short), ratio, _time(cold)),
+        f"{np.median([run['process'] for run in warm or cold]):.1f}",
         *(
-            format(last[k], f) if k in last else ""
-            for k, f in [("max_rhat", ".3f"), ("min_ess", ",.0f")]
+            (f"{last['max_rhat']:.3f}", f"{last['min_ess']:,.0f}")
+            if "min_ess" in last
+            else ("", "")
         ),
-        f"{gap:.1f}{' DISAGREE' * bool(gap > MOST_ERRORS)}" if last["mean"] != ours["mean"] else "",
+        f"{gap:.1f}{' DISAGREE' * bool(gap > MOST_ERRORS)}" * (last["mean"] != ours["mean"]),
     ]
 
 
@@ -155,11 +165,12 @@ def compare(
                 lambda effort: _spawn(name, case, effort, cache, contender.limit),  # noqa: B023
                 draws,
                 bool(ours),
+                contender.once,
             )
             if cold:  # else this peer does not take part in this case
                 first = not ours
                 ours = ours or {**warm[-1], "seconds": np.median([run["seconds"] for run in warm])}
-                shown = None if contender.warm else cold
+                shown = [] if contender.warm else [cold]
                 yield [case * first, name, *_row(shown, warm, ours, bool(draws))]
 
 

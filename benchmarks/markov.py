@@ -74,7 +74,7 @@ if __name__ == "__main__":
         "bayes_seqcat": Contender(seqcat),
         "at its default length": Contender(partial(seqcat, defaults=True), warm=True),
         "NumPyro": Contender(peers.numpyro_forward, "numpyro"),
-        "CmdStan": Contender(peers.cmdstan, "cmdstan_model", limit=70),
-        "PyTensor scan": Contender(peers.pytensor_scan, "pytensor", limit=130),
+        "CmdStan": Contender(peers.cmdstan, "cmdstan_model", limit=60),
+        "PyTensor scan": Contender(peers.pytensor_scan, "pytensor", limit=150),
     }
     main(contenders, CASES, peers.DRAWS)

@@ -59,5 +59,6 @@ def depmix(case: str, _effort: int) -> dict[str, Any]:
 
 if __name__ == "__main__":
     main(
-        {"bayes_seqcat": Contender(seqcat), "depmixS4": Contender(depmix, "Rscript")}, ["balance8"]
+        {"bayes_seqcat": Contender(seqcat), "depmixS4": Contender(depmix, "Rscript", once=True)},
+        ["balance8"],
     )

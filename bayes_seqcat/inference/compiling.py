@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from hashlib import sha256
+from time import time
 from typing import Any
 from uuid import uuid4
 
@@ -20,6 +21,7 @@ from pytensor.link.numba.linker import NumbaLinker
 from bayes_seqcat.inference.storage import code_hash
 
 FOLDER = pytensor.config.base_compiledir / "seqcat"
+KEPT_SECONDS = 30 * 86_400
 _COMPILED: dict[Hashable, Callable[..., Any]] = {}
 _COMPILING = threading.Lock()
 
@@ -59,4 +61,7 @@ def _load_or_compile(key: Hashable, graph: Callable[[], tuple[Any, Any]]) -> Any
         FOLDER.mkdir(exist_ok=True)
         draft.write_bytes(sha256(content).digest() + content)
         draft.replace(path)
+        for old in FOLDER.iterdir():  # most of these belong to other versions
+            if old.stat().st_mtime < time() - KEPT_SECONDS:
+                old.unlink()
     return function

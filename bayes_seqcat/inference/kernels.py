@@ -4,22 +4,44 @@ Numba leaves ``np.exp`` and ``np.log`` to the C library, one number at a time. T
 it to about the last digit, and are five times as fast inside a simple loop.
 """
 
+import inspect
 from collections.abc import Callable
+from functools import cache
+from hashlib import sha256
 from math import factorial
+from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import is_jitted
+
+from bayes_seqcat.inference import vectors
 
 # Sums may be reordered so that loops vectorise, but infinities and NaN keep their meaning.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-kernel: Callable[[Callable[..., Any]], Any] = numba.njit(cache=True, nogil=True, **OPTIONS)
 inlined: Callable[[Callable[..., Any]], Any] = numba.njit(forceinline=True, **OPTIONS)
 
 LOG_TWO = np.log(2.0)
 EXP_SERIES = tuple(1 / factorial(n) for n in range(12, -1, -1))
 LOG_SERIES = tuple(2 / n for n in range(19, 0, -2))
 BITS_OF_ROOT_HALF = int(np.sqrt(0.5).view(np.int64))
+
+
+@cache
+def _source(file: str) -> bytes:
+    return Path(file).read_bytes()
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function, and cache it under a name that changes with any source it can call.
+
+    Numba itself notices only changes to the function's own file.
+    """
+    called = [value.py_func for value in function.__globals__.values() if is_jitted(value)]
+    files = sorted({__file__, vectors.__file__, *map(inspect.getfile, [function, *called])})
+    function.__qualname__ += "_" + sha256(b"".join(map(_source, files))).hexdigest()[:16]
+    return numba.njit(cache=True, nogil=True, **OPTIONS)(function)
 
 
 @inlined

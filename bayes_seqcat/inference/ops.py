@@ -1,20 +1,14 @@
 """Numba kernels as PyTensor operations."""
 
-import inspect
 from collections.abc import Callable, Sequence
-from functools import cache
 from hashlib import sha256
-from pathlib import Path
 from typing import Any, override
 
 import numpy as np
 import pytensor.tensor as pt
-from numba.extending import is_jitted
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
-
-from bayes_seqcat.inference import vectors
 
 type Pullback = Callable[[Sequence[Any], Sequence[Any], Sequence[Any]], Sequence[Any]]
 
@@ -81,16 +75,6 @@ def _named(name: str) -> KernelOp:
     return _BY_NAME[name]
 
 
-@cache
-def _source_hash(function: Any) -> str:
-    """Hash a kernel's file and those of the kernels it can call, so an edit is never run stale."""
-    reachable = [value for value in function.py_func.__globals__.values() if is_jitted(value)]
-    files = sorted(
-        {inspect.getfile(f) for f in [vectors, *(f.py_func for f in [function, *reachable])]}
-    )
-    return sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()
-
-
 @register_funcify_and_cache_key(KernelOp)
 def _funcify(op: KernelOp, node: Apply, **_: Any) -> tuple[Callable[..., Any], str]:
     names = [f"a{i}" for i in range(len(node.inputs))]
@@ -98,5 +82,5 @@ def _funcify(op: KernelOp, node: Apply, **_: Any) -> tuple[Callable[..., Any], s
     single = "[0]" if len(node.outputs) == 1 else ""
     source = f"def {op}({', '.join(names)}): return function({arguments}){single}"
     scope = {"function": op.function, "contiguous": np.ascontiguousarray, "__name__": __name__}
-    key = sha256(f"{source}{_source_hash(op.function)}".encode()).hexdigest()
+    key = sha256(f"{source}{op.function.__qualname__}".encode()).hexdigest()
     return numba_njit(compile_numba_function_src(source, str(op), scope)), key

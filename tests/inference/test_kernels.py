@@ -1,5 +1,7 @@
 """The shared pieces of kernels and of their compilation, against NumPy and fresh results."""
 
+import subprocess
+import sys
 import time
 
 import numba
@@ -92,3 +94,12 @@ def test_a_stored_graph_is_used_only_if_it_is_whole_and_the_same(monkeypatch, tm
     monkeypatch.setattr(compiling, "code_hash", lambda: "edited")
     assert in_a_new_process(3) == [8]
     assert built == [2, 3, 3, 3]
+
+
+def test_an_edit_to_a_kernel_in_another_file_is_never_run_stale(tmp_path):
+    head = "from bayes_seqcat.inference.kernels import kernel\n"
+    (tmp_path / "outer.py").write_text(f"{head}from inner import g\n@kernel\ndef f(): return g()")
+    for value in (1, 22):
+        (tmp_path / "inner.py").write_text(f"{head}@kernel\ndef g(): return {value}")
+        command = [sys.executable, "-c", "import outer; print(outer.f())"]
+        assert int(subprocess.check_output(command, cwd=tmp_path)) == value
