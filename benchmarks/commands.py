@@ -12,15 +12,16 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
-import pandas as pd
 from harness import table, with_caches
 
-import bayes_seqcat as sc
 from bayes_seqcat.analysis.spec import ready
+
+type Runs = dict[str, list[float]]
 
 SEQCAT = Path(sys.executable).with_name("seqcat")
 FIVE_FOUR = ready()["five-four"].read_text()
@@ -97,34 +98,37 @@ def once(arguments: list[str], folder: Path, fails: bool, environment: Any) -> d
     return {**seconds, "Total": sum(seconds.values()), "MB": usage.ru_maxrss / 1024}
 
 
-def measure(label: str, arguments: list[str], text: str, caches: str) -> pd.DataFrame:
+def measure(label: str, arguments: list[str], text: str, caches: str) -> Runs:
     """Give three runs after one that fills the caches or, of a long command, only that one."""
     with TemporaryDirectory() as folder:
         (file := Path(folder, "a.toml")).write_text(text)
         if "[data]" in text and "plan" not in arguments:
-            frame = sc.simulate(file).rename(columns={"block": "bloc"} if "column" in label else {})
-            frame.to_csv(file.with_suffix(".csv"), index=False)
+            # In another process, or this one's memory would count toward every command's.
+            simulate = [SEQCAT, "simulate", file, "--out", file.with_suffix(".csv")]
+            subprocess.run(simulate, check=True, capture_output=True)
+            text = text.replace('"block"', '"bloc"') if "column" in label else text
             file.write_text(text.replace("\n[data]\n", '\n[data]\nfiles = ["a.csv"]\n'))
         environment = with_caches(caches) if "reanalyse" in arguments else None
         run = partial(once, arguments, Path(folder), "wrong" in label, environment)
         first = run()
         long = first["Total"] > LONG_SECONDS and label not in RUNS
-        return pd.DataFrame([first] if long else [run() for _ in range(3)])
+        runs = [first] if long else [run() for _ in range(3)]
+    return {key: [run[key] for run in runs] for key in first}
 
 
-def whole(runs: pd.DataFrame) -> list[str]:
+def whole(runs: Runs) -> list[str]:
     """Give the median time with its range, and the peak memory."""
     total = runs["Total"]
-    spread = f" ({total.min():.1f} to {total.max():.1f})" * (len(runs) > 1)
-    return [f"{total.median():.1f}{spread}", f"{runs['MB'].max():,.0f}"]
+    spread = f" ({min(total):.1f} to {max(total):.1f})" * (len(total) > 1)
+    return [f"{median(total):.1f}{spread}", f"{max(runs['MB']):,.0f}"]
 
 
-def in_parts(runs: pd.DataFrame) -> list[str]:
+def in_parts(runs: Runs) -> list[str]:
     """Give the median of each part, and set what follows sampling against its budget."""
-    parts = runs[list(PARTS.values())].median()
+    parts = {part: median(runs[part]) for part in PARTS.values()}
     budget = max(parts["Search"] + parts["Sampling"], 5)
     after = f"{parts['LOO'] + parts['Report']:.1f} of {budget:.1f}"
-    return [*(f"{seconds:.1f}" for seconds in parts), after, *whole(runs)]
+    return [*(f"{seconds:.1f}" for seconds in parts.values()), after, *whole(runs)]
 
 
 def chosen(rows: dict[str, Any]) -> list[tuple[str, Any]]:
