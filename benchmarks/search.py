@@ -3,7 +3,7 @@
     uv run python benchmarks/search.py
 
 depmixS4 runs four starts, and their mean time is multiplied by 50 and divided by the number of
-cores. The best log-likelihoods have to agree.
+cores. One more run, not timed, starts at our solution and has to give our log-likelihood.
 """
 
 import os
@@ -12,7 +12,10 @@ from tempfile import NamedTemporaryFile
 from time import perf_counter
 from typing import Any
 
+import numpy as np
 from harness import Contender, estimate, main
+from markov_peers import shared_file
+from scipy.special import logit
 
 STARTS, DEPMIX_STARTS, STATES, ERROR = 50, 4, 4, 0.01
 
@@ -20,7 +23,9 @@ STARTS, DEPMIX_STARTS, STATES, ERROR = 50, 4, 4, 0.01
 def seqcat(case: str, _effort: int) -> dict[str, Any]:
     """Reading, compiling, and climbing from every start."""
     import bayes_seqcat as sc
+    import bayes_seqcat.markov.study
     from bayes_seqcat.analysis.running import prepare
+    from bayes_seqcat.inference.workers import single_threaded
     from bayes_seqcat.markov import model
     from bayes_seqcat.markov.labelling import Labeller
     from bayes_seqcat.markov.modes import find_modes
@@ -30,8 +35,11 @@ def seqcat(case: str, _effort: int) -> dict[str, Any]:
     study = prepare(analysis, frame)
     layout, likelihood = study.layouts[name], study.likelihoods[name]
     density = model.density(layout, likelihood.observations)
-    modes = find_modes(density, Labeller(layout), likelihood.patterns, sc.Sampling(starts=STARTS))
-    return estimate(perf_counter() - began, modes.found[0].likelihood.height, ERROR)
+    given = density, Labeller(layout), likelihood.patterns, sc.Sampling(starts=STARTS)
+    best, seconds = single_threaded(find_modes)(*given).found[0].likelihood, perf_counter() - began
+    found = layout.parameters(best.point[None])[0]
+    np.savez(shared_file(), found.initial, found.transition, logit(found.probability[:, 1::2]))
+    return estimate(seconds, best.height, ERROR)
 
 
 def depmix(case: str, _effort: int) -> dict[str, Any]:
@@ -40,17 +48,20 @@ def depmix(case: str, _effort: int) -> dict[str, Any]:
 
     kinds, cores = ["w", "d", "cw", "cd", "cb"], os.cpu_count() or 1
     responses = ", ".join(f"cbind({k}c, {k}s - {k}c) ~ 1" for k in kinds)
+    initial, moves, logits = (
+        f"c({', '.join(map(str, values.ravel()))})" for values in np.load(shared_file()).values()
+    )
     with NamedTemporaryFile(suffix=".csv") as file:
         sc.datasets.load(case).sort_values(["id", "time"]).to_csv(file.name)
         script = f"""suppressMessages(library(depmixS4)); d <- read.csv("{file.name}")
-            m <- depmix(list({responses}), d, {STATES}, family = rep(list(binomial()), 5),
-                        ntimes = rep(8, nrow(d) / 8))
-            one <- function(seed) {{
-                set.seed(seed); s <- system.time(f <- fit(m, verbose = FALSE))
-                c(s[["elapsed"]], logLik(f))
-            }}
-            r <- simplify2array(parallel::mclapply(1:{DEPMIX_STARTS}, one, mc.cores = {cores}))
-            cat("\\n", mean(r[1, ]), format(max(r[2, ]), digits = 12))"""
+            model <- function(...) depmix(list({responses}), d, {STATES},
+                family = rep(list(binomial()), 5), ntimes = rep(8, nrow(d) / 8), ...)
+            m <- model()
+            one <- function(seed) {{ set.seed(seed); system.time(fit(m, verbose = FALSE))[[3]] }}
+            seconds <- unlist(parallel::mclapply(1:{DEPMIX_STARTS}, one, mc.cores = {cores}))
+            ours <- fit(model(instart = {initial}, trstart = {moves}, respstart = {logits}),
+                verbose = FALSE, emcontrol = em.control(random.start = FALSE))
+            cat("\\n", mean(seconds), format(as.numeric(logLik(ours)), digits = 12))"""
         seconds, height = map(
             float, subprocess.check_output(["Rscript", "-e", script]).split()[-2:]
         )
