@@ -54,12 +54,11 @@ def depmix(case: str, _effort: int) -> dict[str, Any]:
     with NamedTemporaryFile(suffix=".csv") as file:
         sc.datasets.load(case).sort_values(["id", "time"]).to_csv(file.name)
         script = f"""suppressMessages(library(depmixS4)); d <- read.csv("{file.name}")
-            model <- function(...) depmix(list({responses}), d, {STATES},
-                family = rep(list(binomial()), 5), ntimes = rep(8, nrow(d) / 8), ...)
-            m <- model()
+            m <- depmix(list({responses}), d, {STATES},
+                family = rep(list(binomial()), 5), ntimes = rep(8, nrow(d) / 8))
             one <- function(seed) {{ set.seed(seed); system.time(fit(m, verbose = FALSE))[[3]] }}
             seconds <- unlist(parallel::mclapply(1:{DEPMIX_STARTS}, one, mc.cores = {cores}))
-            ours <- fit(model(instart = {initial}, trstart = {moves}, respstart = {logits}),
+            ours <- fit(setpars(m, c({initial}, {moves}, {logits})),
                 verbose = FALSE, emcontrol = em.control(random.start = FALSE))
             cat("\\n", mean(seconds), format(as.numeric(logLik(ours)), digits = 12))"""
         seconds, height = map(
