@@ -14,7 +14,7 @@ from bayes_seqcat.inference.quadrature import sobol
 from bayes_seqcat.inference.search import climb
 from bayes_seqcat.inference.workers import in_threads
 
-SHIFT_NODES = 9
+SHIFT_NODES = 21
 # Importance draws per person: few at every posterior draw, and many where it matters most.
 FEWEST_DRAWS, MOST_DRAWS, PRECISE_DRAWS = 4, 32, 1024
 TRIALS_PER_EVALUATION = 300_000
